@@ -1,0 +1,1 @@
+"""Questions and answers: the one dataset type, and the places it comes from."""

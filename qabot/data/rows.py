@@ -1,0 +1,21 @@
+"""What a reader of users' files takes and returns."""
+
+from msgspec import Struct
+
+
+class Layout(Struct, frozen=True):
+    """What the user said about a file. Whatever is None is worked out from the file."""
+
+    question_column: str | None = None
+    answer_column: str | None = None
+    encoding: str | None = None
+
+
+class Row(Struct):
+    """One answer, as the user wrote it, with the question that leads to it."""
+
+    question: str  # empty for an answer with no question
+    answer: str
+    fields: dict[str, str] = {}  # the row's other non-empty cells, by column name
+    right: bool = True  # False for a row labelled 0: a candidate, never a right answer
+    split: str | None = None  # "train", "valid" or "test" where the source fixes it, as a BEIR folder may

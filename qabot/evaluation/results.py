@@ -1,0 +1,28 @@
+"""What an evaluation found."""
+
+from msgspec import Struct
+
+
+class Outcome(Struct):
+    """How `hybrid` did on one question."""
+
+    question: str
+    category: str  # empty when the data has no categories
+    rank: int  # of the best right answer, from 1
+    confidence: float  # in the answer given
+    given: str
+    expected: str
+
+
+class Evaluation(Struct):
+    protocol: str  # one sentence: the data, the split and the candidates
+    questions: int  # how many count
+    skipped: int  # those with no right answer among their candidates
+    candidates: int
+    systems: dict[str, dict[str, float]]  # system -> metric -> fraction
+    intervals: dict[str, tuple[float, float]]  # system -> 95% interval of accuracy@1
+    ranks: dict[str, list[int]]  # system -> each question's rank of its best right answer
+    outcomes: list[Outcome]
+    threshold: float  # the confidence below which `ask` gives no answer
+    calibrated: bool
+    notes: list[str]

@@ -1,0 +1,1 @@
+"""The saved model as users query it. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Batches, loss, the training loop and the export to ONNX."""
