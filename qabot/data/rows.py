@@ -1,6 +1,6 @@
 """What a reader of users' files takes and returns."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class Layout(Struct, frozen=True):
@@ -9,6 +9,11 @@ class Layout(Struct, frozen=True):
     question_column: str | None = None
     answer_column: str | None = None
     encoding: str | None = None
+
+    def over(self, other: "Layout") -> "Layout":
+        """This layout, with `other` filling in what it leaves open."""
+        pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
+        return Layout(*(theirs if ours is None else ours for ours, theirs in pairs))
 
 
 class Row(Struct):

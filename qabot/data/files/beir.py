@@ -50,7 +50,7 @@ def _by_id(path: Path, encoding: str | None) -> dict[str, tuple[str, dict[str, s
             raise QabotError(f'{path}, row {number}: expected an object with an "_id" of its own.')
         check_count(number, path)
         check_cell(max(map(len, fields.values())), path, number)
-        if text := fields.pop("text", "") or fields.pop("title", ""):
+        if text := "\n".join(filter(None, [fields.pop("title", ""), fields.pop("text", "")])):
             entries[name] = text, fields
         else:
             dropped.append(number)

@@ -1,0 +1,30 @@
+"""The command line: options in, tables and messages out."""
+
+import io
+import logging
+import os
+import sys
+
+from qabot.cli.commands import app
+from qabot.errors import QabotError
+from qabot.text.display import printable
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    # By default torch's idle threads spin for so long that one other busy program slows training tenfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    log = logging.getLogger("qabot")
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an answer in a script that the terminal lacks
+    try:
+        app(prog_name="qabot")
+    except (QabotError, OSError) as error:
+        log.error("Error: %s", error)
+        sys.exit(1)

@@ -1,0 +1,30 @@
+"""The registry of encoders. A new one is one small file and one line here."""
+
+import pkgutil
+
+from qabot.encoders.base import Encoder, Lexicon, TokenEncoder, WordEmbedding, real_tokens
+from qabot.errors import QabotError
+
+__all__ = ["ENCODERS", "Encoder", "Lexicon", "TokenEncoder", "WordEmbedding", "encoder_class", "real_tokens"]
+
+ENCODERS = {
+    "last": "qabot.encoders.bilstm:LastState",
+    "mean": "qabot.encoders.bilstm:MeanPool",
+    "maxpool": "qabot.encoders.bilstm:MaxPool",
+    "mlp": "qabot.encoders.mlp:MLP",
+    "bag": "qabot.encoders.bag:Bag",
+    "pretrained": "qabot.encoders.pretrained:Pretrained",
+}
+
+
+def encoder_class(name: str) -> type[Encoder]:
+    """A registered encoder, or the user's own, named as `module:Class`."""
+    if name not in ENCODERS and ":" not in name:
+        raise QabotError(f"No model {name!r}: choose one of {', '.join(ENCODERS)}, or name yours as module:Class.")
+    try:
+        found = pkgutil.resolve_name(ENCODERS.get(name, name))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise QabotError(f"Cannot import the model {name!r}: {error}. Is its folder on PYTHONPATH?") from None
+    if not (isinstance(found, type) and issubclass(found, Encoder)):
+        raise QabotError(f"The model {name!r} must be a subclass of qabot.encoders.Encoder.")
+    return found

@@ -1,0 +1,71 @@
+"""What an encoder is, and the parts that all of them share."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from qabot.config import Config
+
+
+class Lexicon(NamedTuple):
+    """What preprocessing learned about each token id."""
+
+    vectors: Tensor  # [ids, size]
+    idf: Tensor  # [ids]
+
+
+class Encoder(nn.Module):
+    """Token ids in, one vector a text out. Padding and batch neighbours must not change a text's vector."""
+
+    defaults: ClassVar[dict[str, Any]] = {}  # the settings that suit this encoder better than Config's
+
+    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+        super().__init__()
+
+    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """`tokens` is [texts, steps], padded on the right; `lengths` is [texts]. Returns [texts, size]."""
+        raise NotImplementedError
+
+
+class TokenEncoder(Encoder):
+    """An encoder that also has a state for each token, which token matching needs."""
+
+    state_sizes: list[int]  # a state may come in parts, which saves joining them
+
+    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The texts' vectors, and each part of the tokens' states as [texts, steps, size]."""
+        raise NotImplementedError
+
+    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        return self.encode(tokens, lengths)[0]
+
+
+class WordEmbedding(nn.Module):
+    """Word vectors with dropout. An update touches only the rows in the batch."""
+
+    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+        super().__init__()
+        self.size = lexicon.vectors.shape[1]
+        self.table = nn.Embedding.from_pretrained(lexicon.vectors.clone(), freeze=not config.embedding_lr, sparse=True)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.dropout(self.table(tokens))
+
+
+class WordWeights(nn.Module):
+    """A learned weight for each token, starting from its IDF. A text's weights sum to one; padding has none."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        super().__init__()
+        self.table = nn.Embedding.from_pretrained(lexicon.idf.log()[:, None], freeze=False, sparse=True)
+
+    def forward(self, tokens: Tensor, lengths: Tensor, shift: Tensor | float = 0.0) -> Tensor:
+        logits = self.table(tokens)[..., 0] + shift
+        return logits.masked_fill(~real_tokens(tokens, lengths), -torch.inf).softmax(dim=1)
+
+
+def real_tokens(padded: Tensor, lengths: Tensor) -> Tensor:
+    """[texts, steps]: true at tokens and false at padding."""
+    return torch.arange(padded.shape[1], device=padded.device) < lengths[:, None]

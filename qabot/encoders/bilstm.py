@@ -1,0 +1,56 @@
+"""A bidirectional LSTM, and three ways to pool its states."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from qabot.config import Config
+from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, real_tokens
+from qabot.encoders.cpu_lstm import cpu_lstm
+
+
+class BiLSTM(TokenEncoder):
+    """A token's state is its two LSTM states and its word vector."""
+
+    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+        super().__init__(config, lexicon)
+        self.embedding = WordEmbedding(config, lexicon)
+        self.lstm = nn.LSTM(self.embedding.size, config.hidden_size, batch_first=True, bidirectional=True)
+        self.state_sizes = [2 * config.hidden_size, self.embedding.size]
+
+    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
+        if tokens.is_cpu and not torch.jit.is_tracing():
+            distinct, index = tokens.unique(return_inverse=True)
+            vectors = self.embedding(distinct)
+            words, states = nn.functional.embedding(index, vectors), cpu_lstm(self.lstm, vectors, index, lengths)
+        else:
+            words = self.embedding(tokens)
+            packed = pack_padded_sequence(words, lengths.cpu(), batch_first=True, enforce_sorted=False)
+            states = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=tokens.shape[1])[0]
+        return self.pool(states, lengths), [states, words]
+
+    def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """`states` is [texts, steps, 2 * hidden], and zero at padding."""
+        raise NotImplementedError
+
+
+class MaxPool(BiLSTM):
+    def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
+        padding = 2.0 * ~real_tokens(states, lengths)  # states lie between -1 and 1
+        return (states - padding[..., None]).max(dim=1).values
+
+
+class MeanPool(BiLSTM):
+    defaults: ClassVar[dict[str, Any]] = {"lr": 6e-3, "margin": 0.05, "temperature": 0.033}
+
+    def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
+        return states.sum(dim=1) / lengths[:, None]
+
+
+class LastState(BiLSTM):
+    def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
+        hidden = self.lstm.hidden_size
+        last = states[torch.arange(states.shape[0], device=states.device), lengths - 1]
+        return torch.cat([last[:, :hidden], states[:, 0, hidden:]], dim=1)  # the backward pass ends at the first token

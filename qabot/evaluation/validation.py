@@ -1,0 +1,66 @@
+"""Judging a model on the validation split while it trains."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qabot.data.dataset import Dataset, Question, held_out_keys
+from qabot.evaluation.fitting import Trial, default_fusion, judges_stored_questions
+from qabot.evaluation.metrics import right_ranks, summarize
+from qabot.retrieval.embedder import Embedder
+from qabot.retrieval.fusion import Fusion
+from qabot.retrieval.index import Index
+from qabot.retrieval.search import Search, search
+from qabot.text.tokenizer import SubwordTokenizer
+
+MAX_QUESTIONS, MAX_ANSWERS = 1000, 2000  # so that validating an epoch costs much less than training it
+
+
+def valid_judges_stored_questions(dataset: Dataset) -> bool:
+    return judges_stored_questions(dataset.valid, (answer for question in dataset.train for answer in question.answers))
+
+
+def fit_fusion(dataset: Dataset, index: Index, embedder: Embedder) -> Fusion:
+    """The weights and the confidence for a finished model, whose `index` holds all of `dataset`."""
+    start = _start(index, embedder)
+    if not dataset.valid:
+        return start
+    trial = Trial(dataset.valid, _search(dataset, dataset.valid, index, embedder))
+    return trial.fit(start, valid_judges_stored_questions(dataset))
+
+
+class Validation:
+    """A fixed sample of the validation questions, among their answers and as many others as there is room for."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        rng = np.random.default_rng(0)
+        questions = [dataset.valid[row] for row in rng.permutation(len(dataset.valid))[:MAX_QUESTIONS]]
+        right = np.unique([answer for question in questions for answer in question.answers]).astype(int)
+        others = rng.permutation(np.setdiff1d(np.arange(len(dataset.entries)), right))
+        answers = np.union1d(right, others[: max(MAX_ANSWERS - len(right), 0)])
+        self.dataset, self.entries = dataset, [dataset.entries[answer] for answer in answers]
+        self.questions = [Question(each.text, answers.searchsorted(each.answers).tolist()) for each in questions]
+
+    def judge(self, embedder: Embedder) -> dict[str, dict[str, float]]:
+        """accuracy@1 and MRR of `encoder` and `hybrid`; nothing if there are no questions."""
+        if not self.questions:
+            return {}
+        index = Index.build(self.entries, embedder)
+        searches = list(_search(self.dataset, self.questions, index, embedder))
+        ranks = [
+            right_ranks(found.cosines, np.isin(np.arange(index.size), question.answers))
+            for question, found in zip(self.questions, searches, strict=True)
+        ]
+        trial = Trial(self.questions, searches)
+        fusion = trial.fit(_start(index, embedder), valid_judges_stored_questions(self.dataset))
+        hybrid = {"accuracy@1": trial.accuracy(fusion), "mrr": trial.mrr(fusion)}
+        return {"encoder": summarize(ranks, [1]), "hybrid": hybrid}
+
+
+def _search(dataset: Dataset, questions: list[Question], index: Index, embedder: Embedder) -> Iterator[Search]:
+    hidden = np.array(held_out_keys(dataset.valid, dataset.test), np.int64)
+    return search(index, embedder, [question.text for question in questions], hidden=hidden)
+
+
+def _start(index: Index, embedder: Embedder) -> Fusion:
+    return default_fusion(isinstance(embedder.tokenizer, SubwordTokenizer), len(index.passages.vectors.tokens) > 0)

@@ -1,0 +1,64 @@
+"""`hybrid`: one score for each candidate from all the evidence, and the confidence that goes with it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+Weights = tuple[float, float, float]  # of the pooled cosine, token matching and BM25; they sum to one
+
+
+class Evidence(NamedTuple):
+    """Absolute similarities between a question and its candidates, one column for each of the three Weights."""
+
+    passages: np.ndarray  # [passages, 3]
+    starts: np.ndarray  # [candidates]: where each one's passages start
+    questions: np.ndarray  # [stored questions, 3]
+    owners: np.ndarray  # [stored questions]: the candidate that each leads to
+    copies: np.ndarray  # [stored questions]: whether it is the very question asked
+    passage_novelty: np.ndarray  # the share of the question that the encoder does not know, for each passage...
+    question_novelty: np.ndarray  # ...and for each stored question
+
+    @classmethod
+    def join(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        """Many questions' evidence as one, to be scored at once."""
+        shifted, passages, candidates = [], 0, 0
+        for part in parts:
+            shifted.append(part._replace(starts=part.starts + passages, owners=part.owners + candidates))
+            passages, candidates = passages + len(part.passages), candidates + len(part.starts)
+        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
+
+
+class Fusion(Struct, frozen=True):
+    answer_weights: Weights
+    question_weights: Weights
+    floor: float  # a stored question that is less close than this does nothing
+    lift: float  # what a perfectly close one adds to its answer
+    slope: float  # confidence is a logistic function of the score
+    midpoint: float
+    calibrated: bool = False
+
+    def closeness(self, evidence: Evidence) -> np.ndarray:
+        """How far each stored question is from the floor (0) to a perfect match (1). A copy counts for more."""
+        similarity = _mix(evidence.questions, self.question_weights, evidence.question_novelty)
+        return ((similarity - self.floor) / (1 - self.floor)).clip(min=0)
+
+    def scores(self, evidence: Evidence) -> np.ndarray:
+        """A candidate's best passage, plus the lift from its closest stored question."""
+        answers = np.maximum.reduceat(
+            _mix(evidence.passages, self.answer_weights, evidence.passage_novelty), evidence.starts
+        )
+        lifts = np.zeros(len(answers))
+        np.maximum.at(lifts, evidence.owners, self.lift * self.closeness(evidence) + evidence.copies)
+        return answers + lifts
+
+    def confidence(self, scores: np.ndarray, familiarity: float | np.ndarray) -> np.ndarray:
+        logits = self.slope * (scores * familiarity - self.midpoint)
+        return (0.5 + 0.5 * np.tanh(logits / 2)) * (familiarity > 0)
+
+
+def _mix(similarities: np.ndarray, weights: Weights, novelty: np.ndarray) -> np.ndarray:
+    """The weighted mean, which leans on BM25 as far as the question has words that are new to the encoder."""
+    similarities = similarities.clip(max=1)
+    return (1 - novelty) * (similarities @ np.array(weights, np.float32)) + novelty * similarities[:, 2]

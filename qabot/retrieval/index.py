@@ -1,0 +1,89 @@
+"""The index: every answer and stored question, with all that is needed to match them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from qabot.data.dataset import Entry
+from qabot.ragged import offsets_of, positions
+from qabot.retrieval.arrays import map_arrays, save_arrays
+from qabot.retrieval.embedder import TOKEN_SCALE, Embedder, Vectors
+from qabot.retrieval.lexical import BM25
+from qabot.text.tokenizer import Role
+from qabot.text.words import digest, passages, plain, question_key
+
+
+class Shelf(NamedTuple):
+    """Texts that lead to answers, in the answers' order: their passages, or their stored questions."""
+
+    digests: np.ndarray
+    answers: np.ndarray  # the answer that each text leads to
+    offsets: np.ndarray  # where each answer's texts start
+    vectors: Vectors
+    bm25: BM25
+
+    @classmethod
+    def build(cls, groups: Sequence[list[str]], role: Role, embedder: Embedder, previous: "Shelf | None") -> "Shelf":
+        """Shelve a group of texts for each answer. Only texts that `previous` lacks are encoded."""
+        texts = [text for group in groups for text in group]
+        digests, sizes = np.array([*map(digest, texts)], np.int64), np.array([*map(len, groups)], np.int64)
+        if previous is None:
+            vectors = embedder.embed(texts, role)
+        else:
+            new = np.flatnonzero(~np.isin(digests, previous.digests))
+            rows = {key: row for row, key in enumerate([*previous.digests.tolist(), *digests[new].tolist()])}
+            vectors = previous.vectors.join(embedder.embed([texts[row] for row in new], role))
+            vectors = vectors.take(np.array([rows[key] for key in digests.tolist()], int))
+        return cls(digests, np.repeat(np.arange(len(groups)), sizes), offsets_of(sizes), vectors, BM25.build(texts))
+
+    def match_tokens(self, tokens: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For each of `rows`: the weighted mean over a question's tokens of their best cosine with any of its own."""
+        if not (len(tokens) and len(rows)):
+            return np.zeros(len(rows), np.float32)
+        at, offsets = positions(self.vectors.offsets, rows)
+        cosines = tokens.astype(np.float32) @ self.vectors.tokens.take(at, axis=0).astype(np.float32).T
+        return weights @ np.maximum.reduceat(cosines, offsets[:-1], axis=1) / TOKEN_SCALE**2
+
+
+class Index(NamedTuple):
+    records: np.ndarray  # each Entry as JSON, end to end
+    record_offsets: np.ndarray
+    answer_keys: np.ndarray
+    question_keys: np.ndarray
+    passages: Shelf
+    questions: Shelf
+
+    @classmethod
+    def build(cls, entries: Sequence[Entry], embedder: Embedder, previous: "Index | None" = None) -> "Index":
+        records = [msgspec.json.encode(entry) for entry in entries]
+        parts = [passages(plain(entry.answer), embedder.tokenizer.limits["document"]) for entry in entries]
+        asked = [[plain(wording.question) for wording in entry.wordings] for entry in entries]
+        return cls(
+            np.frombuffer(b"".join(records), np.uint8),
+            offsets_of(np.array([*map(len, records)])),
+            np.array([digest(entry.answer) for entry in entries], np.int64),
+            np.array([question_key(wording.question) for entry in entries for wording in entry.wordings], np.int64),
+            Shelf.build(parts, "document", embedder, previous.passages if previous else None),
+            Shelf.build(asked, "query", embedder, previous.questions if previous else None),
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "Index":
+        return map_arrays(path, cls)
+
+    def save(self, path: Path) -> None:
+        save_arrays(path, self)
+
+    @property
+    def size(self) -> int:
+        return len(self.answer_keys)
+
+    def entry(self, answer: int) -> Entry:
+        start, end = self.record_offsets[answer : answer + 2]
+        return msgspec.json.decode(self.records[start:end].tobytes(), type=Entry)
+
+    def entries(self) -> list[Entry]:
+        return [self.entry(answer) for answer in range(self.size)]

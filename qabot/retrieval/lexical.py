@@ -1,0 +1,99 @@
+"""BM25. bm25s computes the weights; looking them up takes only NumPy, which keeps a cold start short."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from qabot.text.words import UNSPACED, digest, stem, words
+
+K1, B = 1.5, 0.75
+STOP_WORDS = frozenset(  # Lucene's English list, as in bm25s
+    "a an and are as at be but by for if in into is it no not of on or such that the their then there these they "  # noqa: SIM905
+    "this to was will with".split()
+)
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
+
+
+def keywords(text: str) -> list[str]:
+    """The words that BM25 matches, before stemming. Scripts without spaces add each pair of characters."""
+    found = words(text)
+    kept = list(filter(_is_keyword, found))
+    if not text.isascii() and _UNSPACED.search(text):
+        kept += [a + b for a, b in itertools.pairwise(found) if _UNSPACED.match(a) and _UNSPACED.match(b)]
+    return kept
+
+
+@lru_cache(maxsize=1 << 18)
+def _is_keyword(word: str) -> bool:
+    return word[0].isalnum() and word not in STOP_WORDS and word not in ("i", "s", "t")  # I'm, it's, don't
+
+
+class Terms(NamedTuple):
+    """A question's distinct terms."""
+
+    words: list[str]  # a spelling of each
+    hashes: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, text: str) -> "Terms":
+        found = keywords(text)
+        counts, spellings = Counter(map(stem, found)), {stem(word): word for word in found}
+        return cls(list(spellings.values()), np.array([*map(digest, counts)], np.int64), np.array([*counts.values()]))
+
+
+class BM25(NamedTuple):
+    terms: np.ndarray  # hashes, sorted
+    spans: np.ndarray  # [terms, 2]: where each term's postings start and end
+    texts: np.ndarray  # postings: a text that holds the term...
+    weights: np.ndarray  # ...and the term's score there
+    lengths: np.ndarray  # [texts]
+
+    @classmethod
+    def build(cls, texts: Sequence[str]) -> "BM25":
+        import bm25s
+
+        ids: dict[str, int] = {}
+        corpus = [[ids.setdefault(term, len(ids)) for term in map(stem, keywords(text))] for text in texts]
+        terms, lengths = np.array([*map(digest, ids)], np.int64), np.array([*map(len, corpus)], np.float32)
+        if not ids:
+            return cls(terms, np.empty((0, 2), np.int64), np.empty(0, np.int32), np.empty(0, np.float32), lengths)
+        model = bm25s.BM25(k1=K1, b=B, method="lucene")
+        model.index((corpus, ids), show_progress=False, create_empty_token=False)
+        starts, order = model.scores["indptr"].astype(np.int64), terms.argsort()
+        spans = np.stack([starts[:-1], starts[1:]], axis=1)
+        return cls(terms[order], spans[order], model.scores["indices"], model.scores["data"], lengths)
+
+    def frequencies(self, terms: Terms) -> np.ndarray:
+        """How many texts hold each term."""
+        return np.diff(self._spans(terms))[:, 0]
+
+    def similarity(self, terms: Terms) -> np.ndarray:
+        """Each text's BM25 score, as a share of what a copy of the question would score.
+
+        That makes it absolute: a question whose words are missing from all texts is similar to none of them.
+        """
+        scores = np.zeros(len(self.lengths), np.float32)
+        if not (terms.words and len(self.terms)):
+            return scores
+        spans, counts = self._spans(terms), terms.counts
+        saturation = counts / (counts + K1 * (1 - B + B * counts.sum() / self.lengths.mean()))
+        perfect = (counts * idf(np.diff(spans)[:, 0], len(self.lengths)) * saturation).sum()
+        for (start, end), share in zip(spans.tolist(), (counts / perfect).tolist(), strict=True):
+            scores[self.texts[start:end]] += share * self.weights[start:end]
+        return scores
+
+    def _spans(self, terms: Terms) -> np.ndarray:
+        if not len(self.terms):
+            return np.zeros((len(terms.words), 2), np.int64)
+        at = self.terms.searchsorted(terms.hashes).clip(max=len(self.terms) - 1)
+        return self.spans[at] * (self.terms[at] == terms.hashes)[:, None]
+
+
+def idf(frequencies: np.ndarray, texts: int) -> np.ndarray:
+    return np.log1p((texts - frequencies + 0.5) / (frequencies + 0.5))

@@ -1,0 +1,69 @@
+"""Splitting text into words, the same way for training, BM25 and asking."""
+
+import hashlib
+import html
+import unicodedata
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+# Scripts written without spaces are split into characters; elsewhere a word is a run of letters, marks and digits.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+|[^\s\p{{C}}]", regex.V1)
+_PUNCTUATION = frozenset("?!.,;:'\"`‘’“”„«»¿¡。、،؟-–—_()")
+
+# Only HTML's own tags are markup: "<your name>" and "a < b" are text.
+_INLINE = "a|abbr|b|big|code|em|font|i|kbd|mark|s|small|span|strong|sub|sup|tt|u|wbr"
+_BLOCK = (
+    "article|aside|blockquote|body|br|button|caption|center|col|colgroup|dd|details|div|dl|dt|figcaption|figure|"
+    "footer|h[1-6]|head|header|hr|html|iframe|img|li|link|main|meta|nav|o:p|ol|p|path|pre|section|source|summary|"
+    "svg|table|tbody|td|tfoot|th|thead|title|tr|ul|video"
+)
+_ATTRIBUTES = r"(?:\s[^<>=]*=[^<>]*)?\s*/?>"
+_INLINE_TAG = regex.compile(rf"</?(?:{_INLINE}){_ATTRIBUTES}", regex.I)
+_BLOCK_TAG = regex.compile(
+    rf"</?(?:{_BLOCK}){_ATTRIBUTES}|<!--.*?-->|<!doctype[^<>]*>|<(script|style)\b.*?</\1>", regex.I | regex.S
+)
+
+
+def plain(text: str) -> str:
+    """The text as it is matched: without HTML."""
+    if "<" in text:
+        text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(" ", text))
+    return html.unescape(text)
+
+
+def words(text: str) -> list[str]:
+    """The text's words and punctuation marks, in lower case."""
+    return [word for chunk in text.split() for word in _split(chunk)]
+
+
+@lru_cache(maxsize=1 << 18)
+def _split(chunk: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", chunk).casefold())
+
+
+@lru_cache(maxsize=1 << 18)
+def stem(word: str) -> str:
+    return Stemmer.Stemmer("english", 0).stemWord(word)  # a new one each time: threads may not share a stemmer
+
+
+def passages(text: str, size: int) -> list[str]:
+    """Cut a text into overlapping passages of `size` words, so that all of a long answer can be matched."""
+    if len(text) <= size or len(words(text)) <= size:
+        return [text]
+    spans = [match.span() for match in _WORD.finditer(text)]
+    overlap = size // 4
+    starts = range(0, max(len(spans) - overlap, 1), size - overlap)
+    return [text[spans[start][0] : spans[min(start + size, len(spans)) - 1][1]] for start in starts]
+
+
+def digest(text: str) -> int:
+    """A 64-bit hash that is the same in every process."""
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
+def question_key(question: str) -> int:
+    """Copies of a question share a key, whatever their case, spacing, markup and punctuation."""
+    return digest(" ".join(word for word in words(plain(question)) if word not in _PUNCTUATION))

@@ -1,0 +1,89 @@
+"""The model as retrieval sees it: through torch while it trains, and as ONNX afterwards."""
+
+import copy
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from qabot.encoders.tower import Model
+from qabot.errors import QabotError
+from qabot.retrieval.embedder import Forward, onnx_forward
+from qabot.text.tokenizer import Role, Tokenizer
+
+TOLERANCE = 1e-3
+
+
+def torch_forward(model: Model) -> Forward:
+    @torch.no_grad()
+    def forward(role: Role, tokens: np.ndarray, lengths: np.ndarray) -> Sequence[np.ndarray]:
+        device = next(model.parameters()).device
+        outputs = model.eval().tower(role)(torch.from_numpy(tokens).to(device), torch.from_numpy(lengths).to(device))
+        return [output.cpu().numpy() for output in outputs]
+
+    return forward
+
+
+def export(model: Model, tokenizer: Tokenizer, paths: dict[Role, Path]) -> None:
+    """Write each tower whole, pooling included, and check it against torch on other shapes than it was traced with."""
+    model = copy.deepcopy(model).cpu().eval()
+    for path, role in {path: role for role, path in paths.items()}.items():
+        longest = tokenizer.limits[role]
+        try:
+            _trace(model, role, _example(tokenizer, [min(5, longest), min(3, longest)]), path)
+            exported = onnx_forward({role: path})
+            for lengths in ([1], [min(2, longest), longest, 1]):
+                tokens, sizes = _example(tokenizer, lengths)
+                ours, theirs = torch_forward(model)(role, tokens, sizes), exported(role, tokens, sizes)
+                _compare(ours[0], theirs[0], "the export differs from torch")
+                for mine, other in zip(ours[1:], theirs[1:], strict=True):
+                    _compare(mine[tokens > 0], other[tokens > 0], "the exported token vectors differ from torch's")
+                alone = exported(role, tokens[:1, : lengths[0]], sizes[:1])
+                _compare(alone[0], theirs[0][:1], "padding or batch neighbours change a text's vector")
+        except Exception as error:  # a user's encoder, the exporter and onnxruntime each have errors of their own
+            reason = str(error).strip().partition("\n")[0]
+            raise QabotError(f"The encoder cannot be exported to ONNX, which `ask` needs: {reason}") from error
+
+
+def _trace(model: Model, role: Role, example: tuple[np.ndarray, np.ndarray], path: Path) -> None:
+    outputs = ["vectors", "token_vectors", "token_weights"][: len(torch_forward(model)(role, *example))]
+    axes = {name: {0: "texts", 1: "steps"} for name in ("tokens", *outputs[1:])}
+    with _silence():  # the tracer doubts a lot; the comparison afterwards decides
+        torch.onnx.export(
+            model.tower(role),
+            tuple(map(torch.from_numpy, example)),
+            path,
+            input_names=["tokens", "lengths"],
+            output_names=outputs,
+            dynamic_axes={**axes, "lengths": {0: "texts"}, "vectors": {0: "texts"}},
+            opset_version=17,
+            dynamo=False,  # the newer exporter cannot take a packed LSTM
+        )
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Hide Python's warnings, and those that torch's C++ writes straight to standard error."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere, warnings.catch_warnings(action="ignore"):
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+def _example(tokenizer: Tokenizer, lengths: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    sizes = np.array(lengths, np.int64)
+    tokens = np.random.default_rng(0).integers(1, tokenizer.size, (len(sizes), sizes.max()))
+    return tokens * (np.arange(sizes.max()) < sizes[:, None]), sizes
+
+
+def _compare(ours: np.ndarray, theirs: np.ndarray, complaint: str) -> None:
+    if ours.shape != theirs.shape or not np.allclose(ours, theirs, atol=TOLERANCE):
+        raise ValueError(complaint)

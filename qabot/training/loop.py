@@ -1,0 +1,66 @@
+"""Epoch after epoch: train, validate, keep the best, and leave a checkpoint."""
+
+import copy
+import io
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+
+from qabot.evaluation.validation import Validation
+from qabot.retrieval.embedder import Embedder
+from qabot.retrieval.history import Epoch
+from qabot.retrieval.run import reading
+from qabot.storage import atomic
+from qabot.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+
+def train_epochs(
+    trainer: Trainer, validation: Validation, embedder: Embedder, checkpoint: Path
+) -> tuple[list[Epoch], int]:
+    """Go on from `checkpoint` if it exists. Returns the history and the best epoch, whose weights the model keeps."""
+    config = trainer.config
+    state: dict[str, Any] = {"history": [], "best": None}
+    if checkpoint.exists():
+        with reading(checkpoint):
+            state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+            trainer.load_state_dict(state["trainer"])
+        log.info("Resuming after epoch %d.", state["history"][-1]["number"])
+    history, best = msgspec.convert(state["history"], list[Epoch]), state["best"]
+    if config.epochs == 0:
+        return [], 0
+    if validation.questions:
+        log.info("Validating on %d questions among %d answers.", len(validation.questions), len(validation.entries))
+
+    pretrained = config.model == "pretrained"  # then the untrained model competes, as epoch 0
+    for number in range(history[-1].number + 1 if history else 0 if pretrained else 1, config.epochs + 1):
+        start = time.perf_counter()
+        loss = trainer.train_epoch(number) if number else None
+        systems = validation.judge(embedder)
+        accuracy = {name: metrics["accuracy@1"] for name, metrics in systems.items()}
+        history.append(Epoch(number, loss, accuracy, round(time.perf_counter() - start, 2)))
+        log.info("%s", _describe(history[-1], config.epochs))
+
+        # Fine-tuning must not worsen what `ask` returns. From scratch, BM25 would mask how good the encoder is.
+        merit = sum(metrics["mrr"] for name, metrics in systems.items() if name == "hybrid" or not pretrained)
+        if best is None or merit >= best["merit"]:
+            best = {"epoch": number, "merit": merit, "weights": copy.deepcopy(trainer.model.state_dict())}
+        buffer = io.BytesIO()
+        torch.save({"trainer": trainer.state_dict(), "history": msgspec.to_builtins(history), "best": best}, buffer)
+        with atomic(checkpoint) as scratch:
+            scratch.write_bytes(buffer.getbuffer())
+
+    trainer.model.load_state_dict(best["weights"])
+    return history, best["epoch"]
+
+
+def _describe(epoch: Epoch, epochs: int) -> str:
+    loss = "untrained  " if epoch.loss is None else f"loss {epoch.loss:.4f}"
+    accuracy = "".join(f"  {name} {value:.1%}" for name, value in epoch.accuracy.items())
+    valid = f"  valid accuracy@1:{accuracy}" if accuracy else ""
+    return f"epoch {epoch.number}/{epochs}  {loss}{valid}  {epoch.seconds:.1f} s"

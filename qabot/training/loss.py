@@ -1,0 +1,17 @@
+"""The cosine margin ranking loss, for any number of negatives."""
+
+import torch
+from torch import Tensor
+
+
+def margin_loss(scores: Tensor, positives: Tensor, negatives: Tensor, margin: float, temperature: float) -> Tensor:
+    """The mean over questions of T * log(1 + sum(exp((margin - pos + neg) / T))).
+
+    `scores` is [questions, answers], `positives` holds each question's right column, and `negatives` marks the
+    columns that count against it. At T = 0 this is the hinge on the hardest negative, max(0, margin - pos + neg).
+    """
+    violations = (margin - scores.gather(1, positives[:, None]) + scores).masked_fill(~negatives, -torch.inf)
+    violations = torch.nn.functional.pad(violations, (1, 0))  # a zero: the 1 in the logarithm, and the hinge's floor
+    if temperature == 0:
+        return violations.amax(dim=1).mean()
+    return temperature * (violations / temperature).logsumexp(dim=1).mean()

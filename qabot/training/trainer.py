@@ -1,0 +1,134 @@
+"""A model with its data and optimizers: one epoch of training, read top to bottom."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from qabot.config import Config
+from qabot.data.corpus import Corpus
+from qabot.data.dataset import Dataset
+from qabot.encoders.base import Lexicon
+from qabot.encoders.kernels import serial_blas
+from qabot.encoders.tower import Model
+from qabot.errors import QabotError
+from qabot.text.tokenizer import Role
+from qabot.text.vectors import STANDARD_DEVIATION
+from qabot.training.batches import Batch, Batches
+from qabot.training.loss import margin_loss
+from qabot.training.matching import token_scores
+from qabot.training.texts import Texts
+
+WARM_UP = 0.05  # of all steps
+
+
+class Trainer:
+    def __init__(self, config: Config, dataset: Dataset, corpus: Corpus, device: torch.device) -> None:
+        self.config, self.device = config, device
+        arrays = corpus.arrays()
+        self.texts = {
+            role: Texts(arrays[f"{role}.ids"], arrays[f"{role}.lengths"], device) for role in ("query", "document")
+        }
+        self.batches = Batches(dataset.train, len(dataset.entries), config)
+        torch.manual_seed(config.seed)
+        self.model = Model(config, _lexicon(arrays, corpus.tokenizer.size)).to(device)
+        self.optimizers = _optimizers(self.model, config)
+
+    def train_epoch(self, epoch: int) -> float:
+        """Train epoch 1, 2, ... and return its mean loss. Its randomness depends on the seed and `epoch` alone."""
+        rng = np.random.default_rng([self.config.seed, epoch])
+        torch.manual_seed(rng.integers(2**62))
+        batches = tqdm(
+            self.batches.epoch(rng, self.vectors), f"epoch {epoch}", len(self.batches), leave=False, disable=None
+        )
+        total, pairs = torch.zeros((), device=self.device), 0
+        with serial_blas():  # or NumPy's idle threads would spin on the cores that torch needs
+            for step, batch in enumerate(batches, start=(epoch - 1) * len(self.batches)):
+                loss = self._loss(batch)
+                loss.backward()
+                for optimizer in self.optimizers:
+                    optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * self._rate(step)
+                    optimizer.step()
+                    optimizer.zero_grad()
+                total += loss.detach() * len(batch.questions)
+                pairs += len(batch.questions)
+        self._check(total.item() / pairs)
+        return total.item() / pairs
+
+    def vectors(self, role: Role, rows: np.ndarray) -> np.ndarray:
+        return self.texts[role].vectors(self.model.eval().tower(role), rows)
+
+    def _loss(self, batch: Batch) -> Tensor:
+        config, model = self.config, self.model.train()
+        questions = self.texts["query"].encode(model.tower("query"), np.unique(batch.questions))
+        answers = self.texts["document"].encode(model.tower("document"), batch.answers)
+        # Encoding reorders texts by length: these put the scores back in the batch's order.
+        rows = questions.rows.argsort()[np.unique(batch.questions, return_inverse=True)[1]]
+        rows, columns, positives, negatives = (
+            torch.from_numpy(array).to(self.device)
+            for array in (rows, answers.rows.argsort(), batch.answers.searchsorted(batch.positives), batch.negatives)
+        )
+
+        def ranking_loss(scores: Tensor, margin: float, temperature: float) -> Tensor:
+            scores = scores.index_select(0, rows).index_select(1, columns)
+            return margin_loss(scores, positives, negatives, margin, temperature)
+
+        pooled = questions.vectors @ answers.vectors.T
+        loss = config.x.get("pw", 1) * ranking_loss(pooled, config.margin, config.temperature)
+        if questions.tokens is not None:
+            tok = token_scores(questions, answers, config.x.get("soft", 0))
+            loss = loss + ranking_loss(tok, config.token_margin, config.token_temperature)
+        return loss
+
+    def _rate(self, step: int) -> float:
+        if self.config.schedule == "constant":
+            return 1.0
+        steps = self.config.epochs * len(self.batches)
+        return min((step + 1) / (WARM_UP * steps), 1 - step / steps)
+
+    def _check(self, loss: float) -> None:
+        rows = np.linspace(0, len(self.texts["document"].lengths) - 1, 64).astype(int)
+        vectors = np.concatenate([self.vectors("document", rows), self.vectors("query", np.array([0]))])
+        if not (math.isfinite(loss) and np.isfinite(vectors).all()):
+            raise QabotError("Training diverged: the loss or the vectors are no longer numbers. Try a lower --lr.")
+        if np.ptp(vectors, axis=0).max() < 1e-4:
+            raise QabotError("Training collapsed: every text now has the same vector. Try a lower --lr.")
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"model": self.model.state_dict(), "optimizers": [each.state_dict() for each in self.optimizers]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["model"])
+        for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
+
+
+def _lexicon(arrays: dict[str, np.ndarray], size: int) -> Lexicon:
+    """Ids without a word vector, such as the hash buckets, start at random."""
+    known = torch.tensor(arrays.get("vectors", np.zeros((0, 0), np.float32)))
+    vectors = torch.randn(size, known.shape[1]) * STANDARD_DEVIATION
+    words = vectors[1 : 1 + len(known)]
+    words.copy_(torch.where(known.any(dim=1, keepdim=True), known, words))
+
+    lengths = np.concatenate([arrays["query.lengths"], arrays["document.lengths"]])
+    ids = np.concatenate([arrays["query.ids"], arrays["document.ids"]])
+    occurrences = np.sort(np.repeat(np.arange(len(lengths)), lengths) * size + ids)
+    texts = np.bincount(occurrences[np.diff(occurrences, prepend=-1) > 0] % size, minlength=size)
+    return Lexicon(vectors, torch.tensor(np.log1p(len(lengths) / (texts + 1)), dtype=torch.float32))
+
+
+def _optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optimizer]:
+    tables = {module.weight for module in model.modules() if isinstance(module, nn.Embedding) and module.sparse}
+    sparse = [weight for weight in model.parameters() if weight.requires_grad and weight in tables]
+    dense = [weight for weight in model.parameters() if weight.requires_grad and weight not in tables]
+    optimizers: list[torch.optim.Optimizer] = []
+    if dense and config.optimizer == "sgd":
+        optimizers.append(torch.optim.SGD(dense, config.lr, momentum=0.9))
+    elif dense:
+        optimizers.append(torch.optim.AdamW(dense, config.lr, fused=True, weight_decay=config.x.get("wd", 0.01)))
+    if sparse and config.embedding_lr:
+        optimizers.append(torch.optim.SparseAdam(sparse, config.embedding_lr))
+    return optimizers
