@@ -35,7 +35,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 
     # The encoder
     hidden_size: Count = 128
-    dropout: Share = 0.2
+    dropout: Share = 0.1
     separate_towers: bool = False
     token_size: Natural = 64
     pretrained: str = "auto"
@@ -52,8 +52,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     epochs: Natural = 6
     batch_size: Count = 128
     optimizer: Literal["adam", "sgd"] = "adam"
-    lr: Amount = 2e-3
-    embedding_lr: Amount = 2e-2
+    lr: Amount = 5e-3
+    embedding_lr: Amount = 4e-2
     schedule: Literal["linear", "constant"] = "linear"
     x: dict[str, float] = {}
 

@@ -37,9 +37,14 @@ class BiLSTM(TokenEncoder):
 
 
 class MaxPool(BiLSTM):
+    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+        super().__init__(config, lexicon)
+        # Maxima are nearly all positive, which makes all texts look alike until that common part is taken off.
+        self.centre = nn.Parameter(torch.zeros(2 * config.hidden_size))
+
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         padding = 2.0 * ~real_tokens(states, lengths)  # states lie between -1 and 1
-        return (states - padding[..., None]).max(dim=1).values
+        return (states - padding[..., None]).max(dim=1).values - self.centre
 
 
 class MeanPool(BiLSTM):

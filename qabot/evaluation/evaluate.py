@@ -15,7 +15,7 @@ from qabot.retrieval.bot import Bot
 from qabot.retrieval.lexical import BM25, Terms
 from qabot.retrieval.search import search
 from qabot.storage import atomic
-from qabot.text.words import plain
+from qabot.text.words import plain, question_key
 
 TREC_DEPTH = 1000
 
@@ -66,7 +66,8 @@ def score(bot: Bot, protocol: Protocol, top_k: Sequence[int], trec: Path | None 
 
 def _notes(protocol: Protocol) -> list[str]:
     notes, index = [], protocol.index
-    asked = index.questions.answers[~np.isin(index.question_keys, protocol.hidden)]
+    own = [question_key(question.text) for question in protocol.questions]
+    asked = index.questions.answers[~np.isin(index.question_keys, [*protocol.hidden, *own])]
     if not judges_stored_questions(protocol.questions, asked.tolist()):
         notes.append(
             "This measures answer matching only: most of these questions' answers have no other stored question. "

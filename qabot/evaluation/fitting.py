@@ -14,11 +14,12 @@ from qabot.retrieval.search import Search
 ENOUGH = 100  # validation questions, to fit anything
 PRIOR = 30.0  # how firmly the defaults hold against the questions' log-likelihood
 MIN_BM25 = 0.03  # so that an exact word always counts for something
-TOLERATED_HARM = 0.005  # the accuracy that stored questions may cost when their benefit cannot be measured
+TOLERATED_HARM = 0.006  # the accuracy that stored questions may cost when their benefit cannot be measured
 UNANSWERABLE = 0.1  # the share of questions that calibration assumes to have no answer in the index
 
-FROM_SCRATCH = Fusion((0.1, 0.4, 0.5), (0.1, 0.4, 0.5), floor=0.3, lift=1.5, slope=8.0, midpoint=0.45)
-PRETRAINED = Fusion((0.8, 0.0, 0.2), (0.8, 0.0, 0.2), floor=0.5, lift=1.0, slope=10.0, midpoint=0.5)
+# What holds when there is too little to fit; docs/hybrid.md says how these were chosen.
+FROM_SCRATCH = Fusion((0.1, 0.5, 0.4), (0.1, 0.3, 0.6), floor=0.25, lift=1.5, carry=0.5, slope=5.0, midpoint=0.53)
+PRETRAINED = Fusion((0.55, 0.3, 0.15), (0.45, 0.45, 0.1), floor=0.35, lift=1.2, carry=0.2, slope=8.0, midpoint=0.48)
 
 
 def default_fusion(pretrained: bool, token_matching: bool) -> Fusion:
@@ -58,11 +59,11 @@ class Trial:
             return start
         if judges_stored:
             return self._calibrate(self._fit_weights(start, stored=True))
-        fusion = self._fit_weights(replace(start, lift=0.0), stored=False)
+        fusion = self._fit_weights(replace(start, lift=0.0, carry=0.0), stored=False)
         # Stored questions can only do harm here. Keep their defaults, and raise the floor until that harm is slight.
         needed = self.accuracy(fusion) - TOLERATED_HARM
         for floor in np.arange(start.floor, 0.98, 0.01).tolist():
-            fusion = replace(fusion, floor=floor, lift=start.lift * (1 - floor) / (1 - start.floor))
+            fusion = replace(fusion, floor=floor, lift=start.lift, carry=start.carry)
             if self.accuracy(fusion) >= needed:
                 break
         return self._calibrate(fusion)
@@ -83,14 +84,19 @@ class Trial:
     def _fit_weights(self, start: Fusion, stored: bool) -> Fusion:
         """Maximise the likelihood of the right answers under a softmax of the scores."""
         reachable = np.logical_or.reduceat(self.right, self.starts)
-        initial = np.array([0.3, *start.answer_weights, *start.question_weights, start.floor, start.lift])
+        initial = np.array([0.3, *start.answer_weights, *start.question_weights, start.floor, start.lift, start.carry])
         weights = [(0.0, 1.0), (0.0, 1.0 if self.evidence.passages[:, 1].any() else 0.0), (MIN_BM25, 1.0)]
-        bounds = [(0.01, 1.0), *weights, *weights, (0.2, 0.9), (0.1, 4.0)][: None if stored else 4]
+        bounds = [(0.01, 1.0), *weights, *weights, (0.2, 0.9), (0.5, 3.0), (0.0, 1.0)][: None if stored else 4]
 
         def fusion(free: np.ndarray) -> Fusion:
             x = [*free.tolist(), *initial[len(free) :].tolist()]
             return replace(
-                start, answer_weights=_shares(x[1:4]), question_weights=_shares(x[4:7]), floor=x[7], lift=x[8]
+                start,
+                answer_weights=_shares(x[1:4]),
+                question_weights=_shares(x[4:7]),
+                floor=x[7],
+                lift=x[8],
+                carry=x[9],
             )
 
         def cost(free: np.ndarray) -> float:

@@ -78,7 +78,7 @@ class Bot:
         fusion = self.record.fusion
         scores = fusion.scores(found.evidence)
         confidences = fusion.confidence(scores, found.familiarity)
-        closeness = fusion.closeness(found.evidence) + found.evidence.copies
+        closeness = fusion.closeness(found.evidence)
         results = []
         for candidate in np.argsort(-scores, kind="stable")[:top_k]:
             answer = found.candidates[candidate]

@@ -38,9 +38,7 @@ class Embedder(NamedTuple):
 
     def embed(self, texts: Sequence[str], role: Role, with_tokens: bool = True) -> Vectors:
         """Encode plain texts in groups of similar length, and return them in the order given."""
-        if not texts:
-            return self.embed([""], role, with_tokens).take(np.empty(0, int))
-        ids, lengths = tokenize(self.tokenizer, texts, role)
+        ids, lengths = tokenize(self.tokenizer, texts or [""], role)  # even no texts need the right width
         offsets, groups, out = offsets_of(lengths), list(by_length(lengths, GROUP_TOKENS)), None
         for rows in tqdm(groups, "encoding", leave=False, disable=None) if len(groups) > 9 else groups:
             at, real = positions(offsets, rows)[0], np.arange(lengths[rows[0]]) < lengths[rows, None]
@@ -51,14 +49,14 @@ class Embedder(NamedTuple):
                 count, size = (len(ids), per_token[0].shape[2]) if per_token and with_tokens else (0, 0)
                 tokens, weights = np.empty((count, size), np.int8), np.empty(count, np.float16)
                 out = Vectors(
-                    np.empty((len(texts), pooled.shape[1]), np.float32), tokens, weights, offsets * (count > 0)
+                    np.empty((len(lengths), pooled.shape[1]), np.float32), tokens, weights, offsets * (count > 0)
                 )
             out.pooled[rows] = pooled
             if len(out.tokens):
                 out.tokens[at] = np.rint(per_token[0] * TOKEN_SCALE).astype(np.int8)[real]
                 out.weights[at] = per_token[1][real]
         assert out is not None
-        return out
+        return out if texts else out.take(np.empty(0, int))
 
 
 def onnx_forward(paths: dict[Role, Path]) -> Forward:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 Weights = tuple[float, float, float]  # of the pooled cosine, token matching and BM25; they sum to one
+COPY = 2.0  # added to the closeness of a stored copy of the question, so that nothing outranks it
 
 
 class Evidence(NamedTuple):
@@ -34,7 +35,8 @@ class Fusion(Struct, frozen=True):
     answer_weights: Weights
     question_weights: Weights
     floor: float  # a stored question that is less close than this does nothing
-    lift: float  # what a perfectly close one adds to its answer
+    lift: float  # what a perfectly close one is worth...
+    carry: float  # ...on top of this share of its answer's own score
     slope: float  # confidence is a logistic function of the score
     midpoint: float
     calibrated: bool = False
@@ -42,16 +44,16 @@ class Fusion(Struct, frozen=True):
     def closeness(self, evidence: Evidence) -> np.ndarray:
         """How far each stored question is from the floor (0) to a perfect match (1). A copy counts for more."""
         similarity = _mix(evidence.questions, self.question_weights, evidence.question_novelty)
-        return ((similarity - self.floor) / (1 - self.floor)).clip(min=0)
+        return ((similarity - self.floor) / (1 - self.floor)).clip(min=0) + COPY * evidence.copies
 
     def scores(self, evidence: Evidence) -> np.ndarray:
-        """A candidate's best passage, plus the lift from its closest stored question."""
-        answers = np.maximum.reduceat(
-            _mix(evidence.passages, self.answer_weights, evidence.passage_novelty), evidence.starts
-        )
-        lifts = np.zeros(len(answers))
-        np.maximum.at(lifts, evidence.owners, self.lift * self.closeness(evidence) + evidence.copies)
-        return answers + lifts
+        """A candidate scores by its best passage, or by its closest stored question if that is worth more."""
+        passages = _mix(evidence.passages, self.answer_weights, evidence.passage_novelty)
+        scores = np.maximum.reduceat(passages, evidence.starts).astype(float)
+        closeness = self.closeness(evidence)
+        lifted = self.lift * closeness + self.carry * scores[evidence.owners]
+        np.maximum.at(scores, evidence.owners[closeness > 0], lifted[closeness > 0])
+        return scores
 
     def confidence(self, scores: np.ndarray, familiarity: float | np.ndarray) -> np.ndarray:
         logits = self.slope * (scores * familiarity - self.midpoint)

@@ -1,6 +1,7 @@
 """BM25. bm25s computes the weights; looking them up takes only NumPy, which keeps a cold start short."""
 
 import itertools
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -58,6 +59,7 @@ class BM25(NamedTuple):
     def build(cls, texts: Sequence[str]) -> "BM25":
         import bm25s
 
+        logging.getLogger("bm25s").setLevel(logging.INFO)  # it sets itself to DEBUG
         ids: dict[str, int] = {}
         corpus = [[ids.setdefault(term, len(ids)) for term in map(stem, keywords(text))] for text in texts]
         terms, lengths = np.array([*map(digest, ids)], np.int64), np.array([*map(len, corpus)], np.float32)

@@ -66,7 +66,7 @@ def _records(file: IO[bytes] | gzip.GzipFile) -> Iterator[tuple[str, bytes, bool
     if size < 2:
         raise ValueError("its first line is neither a header nor a vector")
     start = file.tell() if has_header else 0
-    numbers = file.read(4096).partition(b" ")[2][: 2 * size]
+    numbers = file.read(4096).partition(b" ")[2][: 2 * size - 1]  # as text, a row's numbers are at least this long
     file.seek(start)
     if has_header and numbers.strip(b"0123456789+-.eE \t\r\n"):
         for _ in range(int(first[0])):

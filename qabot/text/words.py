@@ -11,6 +11,7 @@ import Stemmer
 # Scripts written without spaces are split into characters; elsewhere a word is a run of letters, marks and digits.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+|[^\s\p{{C}}]", regex.V1)
+_INVISIBLE = regex.compile("[\u00ad\u200c\u200d\u2060]")  # soft hyphens and joiners, which do not end a word
 _PUNCTUATION = frozenset("?!.,;:'\"`‘’“”„«»¿¡。、،؟-–—_()")
 
 # Only HTML's own tags are markup: "<your name>" and "a < b" are text.
@@ -20,7 +21,7 @@ _BLOCK = (
     "footer|h[1-6]|head|header|hr|html|iframe|img|li|link|main|meta|nav|o:p|ol|p|path|pre|section|source|summary|"
     "svg|table|tbody|td|tfoot|th|thead|title|tr|ul|video"
 )
-_ATTRIBUTES = r"(?:\s[^<>=]*=[^<>]*)?\s*/?>"
+_ATTRIBUTES = r"(?:\s[^<>=]*+=[^<>]*+|\s\w++)?\s*+/?>"
 _INLINE_TAG = regex.compile(rf"</?(?:{_INLINE}){_ATTRIBUTES}", regex.I)
 _BLOCK_TAG = regex.compile(
     rf"</?(?:{_BLOCK}){_ATTRIBUTES}|<!--.*?-->|<!doctype[^<>]*>|<(script|style)\b.*?</\1>", regex.I | regex.S
@@ -41,7 +42,7 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 18)
 def _split(chunk: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", chunk).casefold())
+    return _WORD.findall(_INVISIBLE.sub("", unicodedata.normalize("NFKC", chunk).casefold()))
 
 
 @lru_cache(maxsize=1 << 18)

@@ -27,7 +27,9 @@ class Batch(NamedTuple):
 class Batches:
     def __init__(self, questions: Sequence[Question], answers: int, config: Config) -> None:
         self.questions, self.answers, self.config = questions, answers, config
-        self.pairs = np.array([(row, answer) for row, question in enumerate(questions) for answer in question.answers])
+        self.pairs = np.array(
+            [(row, answer) for row, each in enumerate(questions) for answer in each.answers], int
+        ).reshape(-1, 2)
         self.trained = np.unique(self.pairs[:, 1])
 
     def __len__(self) -> int:

@@ -38,7 +38,11 @@ def run_job(folder: Path, plan: run.Plan, dataset: Dataset, device: torch.device
         graphs = run.graphs(result, config)
         export(trainer.model, corpus.tokenizer, graphs)  # now, so that no training is spent on what cannot be served
 
-        history, best_epoch = train_epochs(trainer, Validation(dataset), embedder, work / CHECKPOINT)
+        try:
+            history, best_epoch = train_epochs(trainer, Validation(dataset), embedder, work / CHECKPOINT)
+        except KeyboardInterrupt:
+            log.warning("Stopped. To go on from the last whole epoch: qabot train --resume --out %s", folder)
+            raise
         weights = {name: tensor.cpu().contiguous().clone() for name, tensor in trainer.model.state_dict().items()}
         (result / run.WEIGHTS).write_bytes(safetensors.torch.save(weights))
         if history:

@@ -15,7 +15,7 @@ from qabot.training.texts import Encoded
 def token_scores(questions: Encoded, answers: Encoded, soft: float = 0) -> Tensor:
     """[questions, answers]: the weighted mean of the question tokens' best cosines."""
     assert questions.tokens is not None and questions.weights is not None and answers.tokens is not None
-    best_cosines = _CpuBestCosines.apply if questions.tokens.is_cpu else plain_best_cosines
+    best_cosines = CpuBestCosines.apply if questions.tokens.is_cpu else plain_best_cosines
     if soft:
         best = _Soft.apply(questions.tokens, answers.tokens, answers.lengths, soft)
     else:
@@ -36,7 +36,7 @@ def _owners(lengths: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(np.repeat(np.arange(len(lengths)), lengths)).to(device)
 
 
-class _CpuBestCosines(torch.autograd.Function):
+class CpuBestCosines(torch.autograd.Function):
     """The same, an answer at a time so that the cosines stay in the cache. Only the winners get a gradient."""
 
     @staticmethod

@@ -74,7 +74,13 @@ class Trainer:
 
         def ranking_loss(scores: Tensor, margin: float, temperature: float) -> Tensor:
             scores = scores.index_select(0, rows).index_select(1, columns)
-            return margin_loss(scores, positives, negatives, margin, temperature)
+            loss = margin_loss(scores, positives, negatives, margin, temperature)
+            if config.x.get("sym"):
+                own = torch.arange(len(positives))
+                loss = loss + config.x["sym"] * margin_loss(
+                    scores[:, positives].T, own, negatives[:, positives].T, margin, temperature
+                )
+            return loss
 
         pooled = questions.vectors @ answers.vectors.T
         loss = config.x.get("pw", 1) * ranking_loss(pooled, config.margin, config.temperature)

@@ -323,7 +323,7 @@ def test_beir_splits(beir, caplog):
     assert read_rows(beir) == [
         Row("b?", "two", {"_id": "2"}, split="valid"),
         Row("c?", "two", {"_id": "2"}, split="test"),
-        Row("a?", "one", {"_id": "d 1", "title": "T"}, split="train"),
+        Row("a?", "T\none", {"_id": "d 1"}, split="train"),
         Row("a?", "two", {"_id": "2"}, right=False, split="train"),
         Row("", "three", {"_id": "3"}),
     ]

@@ -1,0 +1,133 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import qabot
+from qabot.config import Config, make_config, read_recipe
+from qabot.training import job
+from qabot.training.trainer import Trainer
+
+TRAIN = ("train", "--data", "sample", "--model", "maxpool")
+
+
+def weights(folder):
+    return (Path(folder) / "model.safetensors").read_bytes()
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Press Ctrl-C once, the next time that epoch 2 begins."""
+    train_epoch = Trainer.train_epoch
+
+    def interrupted(trainer, epoch):
+        if epoch == 2:
+            monkeypatch.setattr(Trainer, "train_epoch", train_epoch)
+            raise KeyboardInterrupt
+        return train_epoch(trainer, epoch)
+
+    monkeypatch.setattr(Trainer, "train_epoch", interrupted)
+
+
+def test_resuming_after_a_kill_gives_the_weights_of_an_unbroken_run(bot, home, cli):
+    command = [sys.executable, "-m", "qabot", *TRAIN, "--epochs", "8"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("epoch 3/") for line in process.stderr)
+        process.kill()
+    cli("ask", "hello", error="no finished run")
+    shutil.rmtree(home / "cache")
+    resumed = cli("train", "--resume")
+    assert "Resuming after epoch" in resumed.err
+    assert weights(resumed.out.strip()) == weights(bot.folder)
+    losses = [[epoch.loss for epoch in each.record.history] for each in (qabot.load(), bot)]
+    assert losses[0] == losses[1]
+
+
+def test_resume_refuses_changed_data_or_settings(interrupt, cli, table, sample_rows, tmp_path):
+    train = ("train", "--data", table(sample_rows), "--model", "bag", "--epochs", 2, "--out", tmp_path / "run")
+    cli(*train, error="--resume")
+    cli(*train, error="unfinished run")
+    cli("ask", "hello", "--run", tmp_path / "run", error="unfinished")
+    cli(*train, "--resume", "--lr", 0.5, error="lr was")
+    table(sample_rows[1:])
+    cli(*train, "--resume", error="not the data")
+    table(sample_rows)
+    assert "Resuming after epoch 1" in cli(*train, "--resume").err
+
+
+def test_a_finished_run_is_replaced_only_when_told_and_only_by_a_finished_one(run, interrupt, cli):
+    before = weights(run)
+    cli(*TRAIN, "--out", run, error="--overwrite")
+    cli(*TRAIN, "--out", run, "--resume", error="finished run")
+    cli(*TRAIN, "--out", run, "--epochs", 2, "--overwrite", error="--resume")
+    assert weights(run) == before
+    assert qabot.load(run).ask("Can I cancel my policy?").results
+    cli("train", "--out", run, "--resume")
+    assert weights(run) != before
+
+
+def test_a_folder_of_other_files_is_never_used(cli, tmp_path):
+    (tmp_path / "tokenizer.json").write_text("mine")
+    cli(*TRAIN, "--out", tmp_path, "--overwrite", error="other files")
+
+
+def test_a_diverged_run_explains_itself_and_never_becomes_latest(home, cli):
+    good = cli(*TRAIN, "--epochs", 0).out.strip()
+    cli(*TRAIN, "--lr", "1e12", "--batch-size", 8, error="lower --lr")
+    assert qabot.load().folder == Path(good)
+
+
+def test_a_late_export_failure_keeps_the_weights(cli, tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise qabot.QabotError("No export.")
+
+    exports = iter([job.export, fail, job.export, job.export])
+    monkeypatch.setattr(job, "export", lambda *arguments: next(exports)(*arguments))
+    cli(*TRAIN, "--epochs", 1, "--out", tmp_path / "run", error="weights are safe")
+    kept = weights(tmp_path / "run/unfinished/result")
+    cli("train", "--resume", "--out", tmp_path / "run")
+    assert weights(tmp_path / "run") == kept
+
+
+def test_a_moved_run_works_without_its_cache_or_data(home, table, sample_rows, tmp_path):
+    bot = qabot.train(table(sample_rows), "bag", epochs=1)
+    before = qabot.evaluate().systems, bot.ask("Is flood damage covered?")
+    moved = shutil.move(bot.folder, tmp_path / "moved")
+    shutil.rmtree(home)
+    (tmp_path / "faq.csv").unlink()
+    assert (qabot.evaluate(moved).systems, qabot.load(moved).ask("Is flood damage covered?")) == before
+
+
+def test_flags_beat_the_recipe_which_beats_the_defaults_and_all_are_saved(cli, tmp_path):
+    (tmp_path / "mine.toml").write_text('model = "mlp"\nepochs = 9\nlr = 0.5\n')
+    folder = cli("train", "--data", "sample", "--config", tmp_path / "mine.toml", "--epochs", 0).out.strip()
+    config = json.loads((Path(folder) / "run.json").read_text())["plan"]["config"]
+    assert list(config) == list(Config.__struct_fields__)
+    assert (config["model"], config["epochs"], config["lr"], config["answer_tokens"]) == ("mlp", 0, 0.5, 50)
+
+
+@pytest.mark.parametrize("name", ["seed", "fast", "best"])
+def test_the_named_recipes_are_valid(name):
+    assert make_config(read_recipe(name)) != Config()
+
+
+def test_the_seed_recipe_has_two_towers_over_frozen_vectors(tmp_path):
+    from safetensors.numpy import load_file
+
+    bot = qabot.train("sample", out=tmp_path / "run", config="seed", epochs=2)
+    saved = load_file(bot.folder / "model.safetensors")
+    np.testing.assert_array_equal(*(saved[f"towers.{n}.encoder.embedding.table.weight"] for n in (0, 1)))
+    assert not np.allclose(bot.encode_query(["my car"]), bot.encode_document(["my car"]), atol=0.01)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("model", ["last", "mean", "maxpool", "mlp", "bag"])
+def test_a_run_trained_on_a_gpu_learns_and_answers_on_a_cpu(model, tmp_path, sample_rows):
+    bot = qabot.train("sample", model, tmp_path / "run", device="cuda", epochs=5)
+    assert bot.record.history[-1].loss < bot.record.history[0].loss
+    assert bot.ask(sample_rows[0][0]).results[0].answer == sample_rows[0][1]
