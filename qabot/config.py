@@ -24,7 +24,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
     # Text and word vectors
-    question_tokens: Count = 64
+    question_tokens: Count = 128
     answer_tokens: Count = 200
     stems: bool = True
     buckets: Natural = 4096
@@ -35,7 +35,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 
     # The encoder
     hidden_size: Count = 128
-    dropout: Share = 0.1
+    dropout: Share = 0.15
     separate_towers: bool = False
     token_size: Natural = 64
     pretrained: str = "auto"
@@ -49,13 +49,12 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     token_temperature: Amount = 0.033
 
     # The optimizer
-    epochs: Natural = 6
+    epochs: Natural = 7
     batch_size: Count = 128
     optimizer: Literal["adam", "sgd"] = "adam"
     lr: Amount = 5e-3
     embedding_lr: Amount = 4e-2
     schedule: Literal["linear", "constant"] = "linear"
-    x: dict[str, float] = {}
 
 
 def make_config(settings: dict[str, Any]) -> Config:

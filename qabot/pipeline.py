@@ -89,7 +89,7 @@ def train(
         before = read(folder / UNFINISHED / PLAN, Plan)
         data, valid, layout = data or before.data, valid or before.valid, layout.over(before.layout)
         settings = {**structs.asdict(before.config), **settings}
-    elif resume and not out:
+    elif resume and not (data or settings):  # a command that says what to train may simply start
         raise QabotError("There is no unfinished run to resume. If it has its own folder, name that with --out.")
     else:
         folder = new_folder(out, str(data or "insuranceqa"), overwrite)

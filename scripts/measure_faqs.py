@@ -54,9 +54,8 @@ def covid(data, model, work):
     bot, result = train_and_test("covid-faq", faq, write(work / "rewordings.csv", pairs), model, work)
     right = [outcome.question for outcome in result.outcomes if outcome.rank == 1]
     unrelated = [row.question for row in read_rows(data / "clapnq/question_dev_answerable.tsv")]
-    print(
-        f"  answers {answered(bot, right):.1%} of those it ranks right, refuses {1 - answered(bot, unrelated):.1%} of clapnq dev"
-    )
+    print(f"  answers {answered(bot, right):.1%} of those it ranks right")
+    print(f"  refuses {1 - answered(bot, unrelated):.1%} of clapnq's dev questions")
 
 
 def banking(data, model, work):
@@ -72,11 +71,10 @@ def unseen(data, model, work):
     confidences = {True: [], False: []}
     for row, reply in zip(test, replies, strict=True):
         confidences[row.answer in left_out].append(reply.results[0].confidence)
+    print(f"banking77 with {len(left_out)} categories left out")
     for threshold in (0.3, 0.5, 0.7, 0.9):
         unknown, known = (sum(each >= threshold for each in side) / len(side) for side in confidences.values())
-        print(
-            f"banking77 less {len(left_out)} categories, threshold {threshold}: refuses {1 - unknown:.1%} of theirs, answers {known:.1%} of the others"
-        )
+        print(f"  at {threshold}: refuses {1 - unknown:.1%} of their questions, answers {known:.1%} of the others")
 
 
 def clapnq(data, model, work):

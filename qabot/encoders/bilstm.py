@@ -12,24 +12,26 @@ from qabot.encoders.cpu_lstm import cpu_lstm
 
 
 class BiLSTM(TokenEncoder):
-    """A token's state is its two LSTM states and its word vector."""
+    """A token's state is its two LSTM states and its word vector as word2vec left it.
+
+    Training bends the embedding towards the training answers, so the untrained vector matches new answers better.
+    """
 
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__(config, lexicon)
         self.embedding = WordEmbedding(config, lexicon)
         self.lstm = nn.LSTM(self.embedding.size, config.hidden_size, batch_first=True, bidirectional=True)
+        self.untrained = nn.Embedding.from_pretrained(lexicon.vectors.clone())
         self.state_sizes = [2 * config.hidden_size, self.embedding.size]
 
     def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
         if tokens.is_cpu and not torch.jit.is_tracing():
             distinct, index = tokens.unique(return_inverse=True)
-            vectors = self.embedding(distinct)
-            words, states = nn.functional.embedding(index, vectors), cpu_lstm(self.lstm, vectors, index, lengths)
+            states = cpu_lstm(self.lstm, self.embedding(distinct), index, lengths)
         else:
-            words = self.embedding(tokens)
-            packed = pack_padded_sequence(words, lengths.cpu(), batch_first=True, enforce_sorted=False)
+            packed = pack_padded_sequence(self.embedding(tokens), lengths.cpu(), batch_first=True, enforce_sorted=False)
             states = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=tokens.shape[1])[0]
-        return self.pool(states, lengths), [states, words]
+        return self.pool(states, lengths), [states, self.untrained(tokens)]
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         """`states` is [texts, steps, 2 * hidden], and zero at padding."""
@@ -48,13 +50,15 @@ class MaxPool(BiLSTM):
 
 
 class MeanPool(BiLSTM):
-    defaults: ClassVar[dict[str, Any]] = {"lr": 6e-3, "margin": 0.05, "temperature": 0.033}
+    defaults: ClassVar[dict[str, Any]] = {"epochs": 4, "lr": 8e-3, "margin": 0.05, "temperature": 0.033}
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         return states.sum(dim=1) / lengths[:, None]
 
 
 class LastState(BiLSTM):
+    defaults: ClassVar[dict[str, Any]] = {"epochs": 4}
+
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         hidden = self.lstm.hidden_size
         last = states[torch.arange(states.shape[0], device=states.device), lengths - 1]

@@ -10,7 +10,7 @@ from qabot.encoders.base import Encoder, Lexicon, WordEmbedding, real_tokens
 
 
 class MLP(Encoder):
-    defaults: ClassVar[dict[str, Any]] = {"answer_tokens": 50, "question_tokens": 50, "lr": 1e-4}
+    defaults: ClassVar[dict[str, Any]] = {"answer_tokens": 50, "question_tokens": 50, "lr": 1e-4, "epochs": 4}
 
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__(config, lexicon)

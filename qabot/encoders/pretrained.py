@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from qabot.config import Config
 from qabot.data.dataset import Entry
@@ -21,12 +21,24 @@ _ENGLISH_WORDS = frozenset(  # common in English, and in no other language
 
 
 class Pretrained(TokenEncoder):
-    defaults: ClassVar[dict[str, Any]] = {"lr": 1e-4, "epochs": 2, "batch_size": 64, "answer_tokens": 256}
+    defaults: ClassVar[dict[str, Any]] = {
+        "lr": 1e-4,
+        "embedding_lr": 0.01,
+        "dropout": 0.0,
+        "epochs": 2,
+        "batch_size": 64,
+        "answer_tokens": 256,
+    }
 
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__(config, lexicon)
         self.model = _load(config.pretrained)
-        self.state_sizes = [self.model[0].auto_model.config.hidden_size]
+        transformer = self.model[0].auto_model
+        transformer.get_input_embeddings().requires_grad_(False)  # most of the weights, and few of them in any batch
+        for module in transformer.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = config.dropout
+        self.state_sizes = [transformer.config.hidden_size]
 
     def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
         features = self.model({"input_ids": tokens, "attention_mask": real_tokens(tokens, lengths).long()})

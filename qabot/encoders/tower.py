@@ -22,9 +22,8 @@ class Tower(nn.Module):
             self.projection = nn.Linear(sum(self.encoder.state_sizes), config.token_size, bias=False)
             nn.init.orthogonal_(self.projection.weight)
             self.weights = WordWeights(lexicon)
-            self.context = nn.Linear(config.token_size, 1, bias=False)
+            self.context = nn.Linear(config.token_size, 1, bias=False)  # adjusts a word's weight to its question
             nn.init.zeros_(self.context.weight)
-        self.x = config.x
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
         """The texts' vectors; with token matching, also each token's vector and its weight as a question token."""
@@ -35,8 +34,7 @@ class Tower(nn.Module):
             torch.add, map(linear, states, self.projection.weight.split(self.encoder.state_sizes, dim=1))
         )
         unit = projected * torch.rsqrt(projected.square().sum(dim=2, keepdim=True) + 1e-12)
-        shift = self.context(projected)[..., 0] if self.x.get("ctx") else 0.0
-        return normalize(vectors, dim=1), unit, self.weights(tokens, lengths, shift)
+        return normalize(vectors, dim=1), unit, self.weights(tokens, lengths, self.context(projected)[..., 0])
 
 
 class Model(nn.Module):

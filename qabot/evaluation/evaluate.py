@@ -12,7 +12,7 @@ from qabot.evaluation.metrics import interval, ranking, right_ranks, summarize
 from qabot.evaluation.protocols import Protocol
 from qabot.evaluation.results import Evaluation, Outcome
 from qabot.retrieval.bot import Bot
-from qabot.retrieval.lexical import BM25, Terms
+from qabot.retrieval.lexical import BM25, stems
 from qabot.retrieval.search import search
 from qabot.storage import atomic
 from qabot.text.words import plain, question_key
@@ -23,7 +23,7 @@ TREC_DEPTH = 1000
 def score(bot: Bot, protocol: Protocol, top_k: Sequence[int], trec: Path | None = None) -> Evaluation:
     index, questions, fusion = protocol.index, protocol.questions, bot.record.fusion
     answers = [entry.answer for entry in index.entries()]
-    bm25 = BM25.build([plain(answer) for answer in answers])  # the usual baseline: whole answers, not passages
+    bm25 = BM25.build(stems(plain(answer)) for answer in answers)  # the usual baseline, not the index's variant
     searches = search(index, bot.embedder, [question.text for question in questions], protocol.pools, protocol.hidden)
 
     ranks: dict[str, list[np.ndarray]] = {"encoder": [], "bm25": [], "hybrid": []}
@@ -35,7 +35,7 @@ def score(bot: Bot, protocol: Protocol, top_k: Sequence[int], trec: Path | None 
         reranked = fusion.scores(found.evidence)
         hybrid = found.retrieved.astype(float) - found.retrieved.max() + reranked.min() - 1  # the rest follow
         hybrid[found.candidates] = reranked
-        systems = {"encoder": found.cosines, "bm25": bm25.similarity(Terms.of(plain(question.text))), "hybrid": hybrid}
+        systems = {"encoder": found.cosines, "bm25": bm25.similarity(stems(plain(question.text))), "hybrid": hybrid}
         for name, scores in systems.items():
             ranks[name].append(right_ranks(scores[candidates], right))
 

@@ -14,11 +14,11 @@ from qabot.retrieval.search import Search
 ENOUGH = 100  # validation questions, to fit anything
 PRIOR = 30.0  # how firmly the defaults hold against the questions' log-likelihood
 MIN_BM25 = 0.03  # so that an exact word always counts for something
-TOLERATED_HARM = 0.006  # the accuracy that stored questions may cost when their benefit cannot be measured
+TOLERATED_HARM = 0.0065  # the accuracy that stored questions may cost when their benefit cannot be measured
 UNANSWERABLE = 0.1  # the share of questions that calibration assumes to have no answer in the index
 
 # What holds when there is too little to fit; docs/hybrid.md says how these were chosen.
-FROM_SCRATCH = Fusion((0.1, 0.5, 0.4), (0.1, 0.3, 0.6), floor=0.25, lift=1.5, carry=0.5, slope=5.0, midpoint=0.53)
+FROM_SCRATCH = Fusion((0.1, 0.5, 0.4), (0.0, 0.3, 0.7), floor=0.15, lift=1.5, carry=0.5, slope=5.0, midpoint=0.58)
 PRETRAINED = Fusion((0.55, 0.3, 0.15), (0.45, 0.45, 0.1), floor=0.35, lift=1.2, carry=0.2, slope=8.0, midpoint=0.48)
 
 
@@ -59,14 +59,14 @@ class Trial:
             return start
         if judges_stored:
             return self._calibrate(self._fit_weights(start, stored=True))
-        fusion = self._fit_weights(replace(start, lift=0.0, carry=0.0), stored=False)
+        fusion = self._calibrate(self._fit_weights(replace(start, lift=0.0, carry=0.0), stored=False))
         # Stored questions can only do harm here. Keep their defaults, and raise the floor until that harm is slight.
         needed = self.accuracy(fusion) - TOLERATED_HARM
-        for floor in np.arange(start.floor, 0.98, 0.01).tolist():
+        for floor in np.arange(start.floor, 0.995, 0.01).round(2).tolist():
             fusion = replace(fusion, floor=floor, lift=start.lift, carry=start.carry)
             if self.accuracy(fusion) >= needed:
                 break
-        return self._calibrate(fusion)
+        return fusion
 
     def accuracy(self, fusion: Fusion) -> float:
         return float(np.mean(np.greater(*self._best(fusion.scores(self.evidence)))))
@@ -86,7 +86,7 @@ class Trial:
         reachable = np.logical_or.reduceat(self.right, self.starts)
         initial = np.array([0.3, *start.answer_weights, *start.question_weights, start.floor, start.lift, start.carry])
         weights = [(0.0, 1.0), (0.0, 1.0 if self.evidence.passages[:, 1].any() else 0.0), (MIN_BM25, 1.0)]
-        bounds = [(0.01, 1.0), *weights, *weights, (0.2, 0.9), (0.5, 3.0), (0.0, 1.0)][: None if stored else 4]
+        bounds = [(0.01, 1.0), *weights, *weights, (0.1, 0.9), (0.5, 3.0), (0.0, 1.0)][: None if stored else 4]
 
         def fusion(free: np.ndarray) -> Fusion:
             x = [*free.tolist(), *initial[len(free) :].tolist()]
@@ -121,7 +121,7 @@ class Trial:
             return -weights @ np.log(np.where(correct, confidence, 1 - confidence) + 1e-6)
 
         initial = [fusion.slope, np.median(scores)]
-        slope, midpoint = minimize(cost, initial, method="Nelder-Mead", bounds=[(2, 50), (0.1, 6)]).x.tolist()
+        slope, midpoint = minimize(cost, initial, method="Nelder-Mead", bounds=[(3, 50), (0.1, 6)]).x.tolist()
         return replace(fusion, slope=slope, midpoint=midpoint, calibrated=True)
 
 

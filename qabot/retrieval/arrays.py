@@ -24,8 +24,11 @@ def save_arrays(path: Path, tree: tuple) -> None:
                 yield from flatten(value, f"{prefix}{name}.")
 
     with atomic(path) as scratch:
+        scratch.touch()
+        usual_mode = scratch.stat().st_mode
         try:
             safetensors.numpy.save_file(dict(flatten(tree, "")), scratch)
+            scratch.chmod(usual_mode)  # safetensors would leave it readable by its owner alone
         except safetensors.SafetensorError as error:
             raise OSError(f"Cannot write {path}: {error}") from None
 

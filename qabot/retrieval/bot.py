@@ -23,7 +23,7 @@ class Result(Struct):
     answer: str  # as the user wrote it
     score: float
     confidence: float
-    matched_question: str | None  # the closest of its stored questions
+    matched_question: str | None  # the closest of its stored questions, if any was among the closest of all
     fields: dict[str, str]
 
 
@@ -84,11 +84,11 @@ class Bot:
             answer = found.candidates[candidate]
             entry, own = self.index.entry(answer), np.flatnonzero(found.evidence.owners == candidate)
             matched, fields = None, entry.fields
-            if entry.wordings:
-                closest = (
-                    found.stored[own[closeness[own].argmax()]] - self.index.questions.offsets[answer] if len(own) else 0
-                )
-                matched, fields = entry.wordings[closest].question, entry.wordings[closest].fields
+            if len(own):
+                wording = entry.wordings[
+                    found.stored[own[closeness[own].argmax()]] - self.index.questions.offsets[answer]
+                ]
+                matched, fields = wording.question, wording.fields
             results.append(
                 Result(entry.answer, float(scores[candidate]), float(confidences[candidate]), matched, fields)
             )

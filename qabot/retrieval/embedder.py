@@ -1,5 +1,6 @@
 """From texts to vectors, whether onnxruntime or torch does the arithmetic."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -60,8 +61,10 @@ class Embedder(NamedTuple):
 
 
 def onnx_forward(paths: dict[Role, Path]) -> Forward:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or onnxruntime reports its use to Microsoft
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # in case the calling program imported it first
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.add_session_config_entry("session.force_spinning_stop", "1")  # between calls, the cores are NumPy's

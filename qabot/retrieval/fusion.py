@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 Weights = tuple[float, float, float]  # of the pooled cosine, token matching and BM25; they sum to one
-COPY = 2.0  # added to the closeness of a stored copy of the question, so that nothing outranks it
+COPY = 2.0  # added to the closeness of a near copy of the question, and twice for a copy, so that they win
 
 
 class Evidence(NamedTuple):
@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
     starts: np.ndarray  # [candidates]: where each one's passages start
     questions: np.ndarray  # [stored questions, 3]
     owners: np.ndarray  # [stored questions]: the candidate that each leads to
-    copies: np.ndarray  # [stored questions]: whether it is the very question asked
+    copies: np.ndarray  # [stored questions]: 2 for a copy of the question asked, 1 for a near copy, else 0
     passage_novelty: np.ndarray  # the share of the question that the encoder does not know, for each passage...
     question_novelty: np.ndarray  # ...and for each stored question
 
@@ -44,7 +44,8 @@ class Fusion(Struct, frozen=True):
     def closeness(self, evidence: Evidence) -> np.ndarray:
         """How far each stored question is from the floor (0) to a perfect match (1). A copy counts for more."""
         similarity = _mix(evidence.questions, self.question_weights, evidence.question_novelty)
-        return ((similarity - self.floor) / (1 - self.floor)).clip(min=0) + COPY * evidence.copies
+        closeness = (similarity - self.floor) / (1 - self.floor)
+        return np.where(evidence.copies > 0, closeness.clip(min=0) + COPY * evidence.copies, closeness)
 
     def scores(self, evidence: Evidence) -> np.ndarray:
         """A candidate scores by its best passage, or by its closest stored question if that is worth more."""

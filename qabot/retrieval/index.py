@@ -11,9 +11,9 @@ from qabot.data.dataset import Entry
 from qabot.ragged import offsets_of, positions
 from qabot.retrieval.arrays import map_arrays, save_arrays
 from qabot.retrieval.embedder import TOKEN_SCALE, Embedder, Vectors
-from qabot.retrieval.lexical import BM25
+from qabot.retrieval.lexical import BM25, stems_and_prefixes
 from qabot.text.tokenizer import Role
-from qabot.text.words import digest, passages, plain, question_key
+from qabot.text.words import digest, gist_key, passages, plain, question_key
 
 
 class Shelf(NamedTuple):
@@ -37,15 +37,16 @@ class Shelf(NamedTuple):
             rows = {key: row for row, key in enumerate([*previous.digests.tolist(), *digests[new].tolist()])}
             vectors = previous.vectors.join(embedder.embed([texts[row] for row in new], role))
             vectors = vectors.take(np.array([rows[key] for key in digests.tolist()], int))
-        return cls(digests, np.repeat(np.arange(len(groups)), sizes), offsets_of(sizes), vectors, BM25.build(texts))
+        bm25 = BM25.build(map(stems_and_prefixes, texts))
+        return cls(digests, np.repeat(np.arange(len(groups)), sizes), offsets_of(sizes), vectors, bm25)
 
-    def match_tokens(self, tokens: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def match_tokens(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`: the weighted mean over a question's tokens of their best cosine with any of its own."""
-        if not (len(tokens) and len(rows)):
+        if not (len(question.tokens) and len(rows)):
             return np.zeros(len(rows), np.float32)
         at, offsets = positions(self.vectors.offsets, rows)
-        cosines = tokens.astype(np.float32) @ self.vectors.tokens.take(at, axis=0).astype(np.float32).T
-        return weights @ np.maximum.reduceat(cosines, offsets[:-1], axis=1) / TOKEN_SCALE**2
+        cosines = question.tokens.astype(np.float32) @ self.vectors.tokens.take(at, axis=0).astype(np.float32).T
+        return question.weights @ np.maximum.reduceat(cosines, offsets[:-1], axis=1) / TOKEN_SCALE**2
 
 
 class Index(NamedTuple):
@@ -53,6 +54,7 @@ class Index(NamedTuple):
     record_offsets: np.ndarray
     answer_keys: np.ndarray
     question_keys: np.ndarray
+    gist_keys: np.ndarray
     passages: Shelf
     questions: Shelf
 
@@ -61,11 +63,13 @@ class Index(NamedTuple):
         records = [msgspec.json.encode(entry) for entry in entries]
         parts = [passages(plain(entry.answer), embedder.tokenizer.limits["document"]) for entry in entries]
         asked = [[plain(wording.question) for wording in entry.wordings] for entry in entries]
+        questions = [wording.question for entry in entries for wording in entry.wordings]
         return cls(
             np.frombuffer(b"".join(records), np.uint8),
             offsets_of(np.array([*map(len, records)])),
             np.array([digest(entry.answer) for entry in entries], np.int64),
-            np.array([question_key(wording.question) for entry in entries for wording in entry.wordings], np.int64),
+            np.array([*map(question_key, questions)], np.int64),
+            np.array([*map(gist_key, questions)], np.int64),
             Shelf.build(parts, "document", embedder, previous.passages if previous else None),
             Shelf.build(asked, "query", embedder, previous.questions if previous else None),
         )

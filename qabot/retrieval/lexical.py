@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import regex
 
 from qabot.text.words import UNSPACED, digest, stem, words
 
-K1, B = 1.5, 0.75
+K1, B, PREFIX = 1.5, 0.75, 4
 STOP_WORDS = frozenset(  # Lucene's English list, as in bm25s
     "a an and are as at be but by for if in into is it no not of on or such that the their then there these they "  # noqa: SIM905
     "this to was will with".split()
@@ -34,18 +34,15 @@ def _is_keyword(word: str) -> bool:
     return word[0].isalnum() and word not in STOP_WORDS and word not in ("i", "s", "t")  # I'm, it's, don't
 
 
-class Terms(NamedTuple):
-    """A question's distinct terms."""
+def stems(text: str) -> list[str]:
+    """The terms of plain BM25."""
+    return list(map(stem, keywords(text)))
 
-    words: list[str]  # a spelling of each
-    hashes: np.ndarray
-    counts: np.ndarray
 
-    @classmethod
-    def of(cls, text: str) -> "Terms":
-        found = keywords(text)
-        counts, spellings = Counter(map(stem, found)), {stem(word): word for word in found}
-        return cls(list(spellings.values()), np.array([*map(digest, counts)], np.int64), np.array([*counts.values()]))
+def stems_and_prefixes(text: str) -> list[str]:
+    """The terms of an index. A word's first letters also match its compounds, and its forms in other languages."""
+    found = keywords(text)
+    return [*map(stem, found), *(f"{word[:PREFIX]}*" for word in found)]
 
 
 class BM25(NamedTuple):
@@ -56,12 +53,13 @@ class BM25(NamedTuple):
     lengths: np.ndarray  # [texts]
 
     @classmethod
-    def build(cls, texts: Sequence[str]) -> "BM25":
+    def build(cls, texts: Iterable[list[str]]) -> "BM25":
+        """Index each text's terms."""
         import bm25s
 
         logging.getLogger("bm25s").setLevel(logging.INFO)  # it sets itself to DEBUG
         ids: dict[str, int] = {}
-        corpus = [[ids.setdefault(term, len(ids)) for term in map(stem, keywords(text))] for text in texts]
+        corpus = [[ids.setdefault(term, len(ids)) for term in text] for text in texts]
         terms, lengths = np.array([*map(digest, ids)], np.int64), np.array([*map(len, corpus)], np.float32)
         if not ids:
             return cls(terms, np.empty((0, 2), np.int64), np.empty(0, np.int32), np.empty(0, np.float32), lengths)
@@ -71,30 +69,32 @@ class BM25(NamedTuple):
         spans = np.stack([starts[:-1], starts[1:]], axis=1)
         return cls(terms[order], spans[order], model.scores["indices"], model.scores["data"], lengths)
 
-    def frequencies(self, terms: Terms) -> np.ndarray:
+    def frequencies(self, terms: Sequence[str]) -> np.ndarray:
         """How many texts hold each term."""
         return np.diff(self._spans(terms))[:, 0]
 
-    def similarity(self, terms: Terms) -> np.ndarray:
+    def similarity(self, question: list[str]) -> np.ndarray:
         """Each text's BM25 score, as a share of what a copy of the question would score.
 
         That makes it absolute: a question whose words are missing from all texts is similar to none of them.
         """
         scores = np.zeros(len(self.lengths), np.float32)
-        if not (terms.words and len(self.terms)):
+        if not (question and len(self.terms)):
             return scores
-        spans, counts = self._spans(terms), terms.counts
+        terms = Counter(question)
+        spans, counts = self._spans([*terms]), np.array([*terms.values()])
         saturation = counts / (counts + K1 * (1 - B + B * counts.sum() / self.lengths.mean()))
         perfect = (counts * idf(np.diff(spans)[:, 0], len(self.lengths)) * saturation).sum()
         for (start, end), share in zip(spans.tolist(), (counts / perfect).tolist(), strict=True):
             scores[self.texts[start:end]] += share * self.weights[start:end]
         return scores
 
-    def _spans(self, terms: Terms) -> np.ndarray:
+    def _spans(self, terms: Sequence[str]) -> np.ndarray:
         if not len(self.terms):
-            return np.zeros((len(terms.words), 2), np.int64)
-        at = self.terms.searchsorted(terms.hashes).clip(max=len(self.terms) - 1)
-        return self.spans[at] * (self.terms[at] == terms.hashes)[:, None]
+            return np.zeros((len(terms), 2), np.int64)
+        hashes = np.array([*map(digest, terms)], np.int64)
+        at = self.terms.searchsorted(hashes).clip(max=len(self.terms) - 1)
+        return self.spans[at] * (self.terms[at] == hashes)[:, None]
 
 
 def idf(frequencies: np.ndarray, texts: int) -> np.ndarray:

@@ -123,6 +123,6 @@ def writing(folder: Path) -> Iterator[None]:
     except Timeout:
         raise QabotError(f"Another process is writing to {folder}. Try again when it is done.") from None
     with lock:
-        for leftover in folder.glob(".*.partial"):
+        for leftover in [*folder.glob(".*.partial"), *folder.glob(".tmp??????")]:  # ours, and those of safetensors
             leftover.unlink()
         yield

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from qabot.ragged import positions
-from qabot.retrieval.embedder import Embedder
+from qabot.retrieval.embedder import Embedder, Vectors
 from qabot.retrieval.fusion import Evidence
-from qabot.retrieval.index import Index
-from qabot.retrieval.lexical import Terms, idf
+from qabot.retrieval.index import Index, Shelf
+from qabot.retrieval.lexical import idf, keywords, stems_and_prefixes
 from qabot.text.tokenizer import Tokenizer, WordTokenizer
-from qabot.text.words import plain, question_key
+from qabot.text.words import gist_key, plain, question_key, stem
 
 ANSWERS_RERANKED, QUESTIONS_RERANKED = 100, 20
+BY_WORDS_ALONE = 10  # BM25's own favourites are candidates too, whatever the encoder makes of them
 BM25_SHARE = 0.5  # beside the cosine, when candidates are chosen
 MAX_COSINES = 1 << 23  # questions are scored against the index in chunks of about this many cosines
 
@@ -25,6 +26,27 @@ class Search(NamedTuple):
     stored: np.ndarray  # the stored questions that `evidence` is about
     evidence: Evidence
     familiarity: float  # how much of the question can be understood at all, from 0 to 1
+
+
+class _Scan(NamedTuple):
+    """A question's two cheap similarities to every text on a shelf."""
+
+    shelf: Shelf
+    cosines: np.ndarray
+    bm25: np.ndarray
+
+    def rough(self, novelty: float) -> np.ndarray:
+        return self.cosines + (BM25_SHARE + novelty) * self.bm25
+
+    def best(self, scores: np.ndarray) -> np.ndarray:
+        """Each answer's best text."""
+        best = np.full(len(self.shelf.offsets) - 1, -np.inf, np.float32)
+        np.maximum.at(best, self.shelf.answers, scores)
+        return best
+
+    def in_full(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
+        """All three similarities, for a few of the texts."""
+        return np.stack([self.cosines[rows], self.shelf.match_tokens(question, rows), self.bm25[rows]], axis=1)
 
 
 def search(
@@ -40,60 +62,60 @@ def search(
     An evaluation passes `hidden`, the keys of stored questions not to use; a question's own copy is then hidden too.
     """
     usable = np.ones(len(index.question_keys), bool) if hidden is None else ~np.isin(index.question_keys, hidden)
-    shelves = (index.passages, index.questions)
-    step = max(1, MAX_COSINES // sum(len(shelf.answers) for shelf in shelves))
+    for number, (vectors, cosines) in enumerate(_embed(index, embedder, questions)):
+        question, terms = questions[number], stems_and_prefixes(plain(questions[number]))
+        familiarity, novelty = _vocabulary_shares(index, embedder.tokenizer, keywords(plain(question)))
+        passages = _Scan(index.passages, cosines[0], index.passages.bm25.similarity(terms))
+        asked = _Scan(index.questions, cosines[1], index.questions.bm25.similarity(terms))
+        exact = index.question_keys == question_key(question)
+        copies = exact.astype(np.int8) + (index.gist_keys == gist_key(question))
+
+        allowed, visible = np.arange(index.size), usable if hidden is None else usable & ~exact
+        if pools is not None:
+            allowed, visible = pools[number], visible & np.isin(index.questions.answers, pools[number], kind="table")
+        retrieved, by_words = passages.best(passages.rough(novelty)), passages.best(passages.bm25)
+        stored = _best(asked.rough(novelty) + copies, np.flatnonzero(visible), QUESTIONS_RERANKED)
+        chosen = [_best(retrieved, allowed, depth), _best(by_words, allowed[by_words[allowed] > 0], BY_WORDS_ALONE)]
+        candidates = np.union1d(np.concatenate(chosen), index.questions.answers[stored])
+
+        parts, offsets = positions(index.passages.offsets, candidates)
+        evidence = Evidence(
+            passages=passages.in_full(vectors, parts),
+            starts=offsets[:-1],
+            questions=asked.in_full(vectors, stored),
+            owners=candidates.searchsorted(index.questions.answers[stored]),
+            copies=copies[stored],
+            passage_novelty=np.full(len(parts), novelty, np.float32),
+            question_novelty=np.full(len(stored), novelty, np.float32),
+        )
+        first_passages = passages.cosines[index.passages.offsets[:-1]]
+        yield Search(
+            first_passages, retrieved, candidates, stored, evidence, 1.0 if evidence.copies.any() else familiarity
+        )
+
+
+def _embed(index: Index, embedder: Embedder, questions: Sequence[str]) -> Iterator[tuple[Vectors, list[np.ndarray]]]:
+    """Each question's vectors, and its cosines with all passages and with all stored questions."""
+    shelves = (index.passages.vectors.pooled, index.questions.vectors.pooled)
+    step = max(1, MAX_COSINES // sum(map(len, shelves)))
     for start in range(0, len(questions), step):
-        chunk = questions[start : start + step]
-        vectors = embedder.embed([plain(question) for question in chunk], "query")
-        all_cosines = [vectors.pooled @ shelf.vectors.pooled.T for shelf in shelves]
-        for row, (question, cosines, stored_cosines) in enumerate(zip(chunk, *all_cosines, strict=True)):
-            terms, copies = Terms.of(plain(question)), index.question_keys == question_key(question)
-            span = slice(*vectors.offsets[row : row + 2])
-            tokens = (vectors.tokens[span], vectors.weights[span])
-            bm25, stored_bm25 = (shelf.bm25.similarity(terms) for shelf in shelves)
-            familiarity, novelty = _vocabulary_shares(index, embedder.tokenizer, terms)
-
-            allowed = np.arange(index.size) if pools is None else pools[start + row]
-            visible = usable if hidden is None else usable & ~copies
-            if pools is not None:
-                visible = visible & np.isin(index.questions.answers, allowed, kind="table")
-            retrieved = np.full(index.size, -np.inf, np.float32)
-            np.maximum.at(retrieved, index.passages.answers, cosines + (BM25_SHARE + novelty) * bm25)
-            stored = _best(
-                stored_cosines + (BM25_SHARE + novelty) * stored_bm25 + copies,
-                np.flatnonzero(visible),
-                QUESTIONS_RERANKED,
-            )
-            candidates = np.union1d(_best(retrieved, allowed, depth), index.questions.answers[stored])
-
-            parts, offsets = positions(index.passages.offsets, candidates)
-            evidence = Evidence(
-                np.stack([cosines[parts], index.passages.match_tokens(*tokens, parts), bm25[parts]], axis=1),
-                offsets[:-1],
-                np.stack(
-                    [stored_cosines[stored], index.questions.match_tokens(*tokens, stored), stored_bm25[stored]], axis=1
-                ),
-                candidates.searchsorted(index.questions.answers[stored]),
-                copies[stored],
-                np.full(len(parts), novelty, np.float32),
-                np.full(len(stored), novelty, np.float32),
-            )
-            familiarity = 1.0 if evidence.copies.any() else familiarity
-            yield Search(cosines[index.passages.offsets[:-1]], retrieved, candidates, stored, evidence, familiarity)
+        vectors = embedder.embed([plain(question) for question in questions[start : start + step]], "query")
+        cosines = [vectors.pooled @ shelf.T for shelf in shelves]
+        for row in range(len(vectors.pooled)):
+            yield vectors.take(np.array([row])), [each[row] for each in cosines]
 
 
 def _best(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
-    if len(among) <= count:
-        return among
-    return among[np.argpartition(scores[among], -count)[-count:]]
+    return among if len(among) <= count else among[np.argpartition(scores[among], -count)[-count:]]
 
 
-def _vocabulary_shares(index: Index, tokenizer: Tokenizer, terms: Terms) -> tuple[float, float]:
+def _vocabulary_shares(index: Index, tokenizer: Tokenizer, words: list[str]) -> tuple[float, float]:
     """The shares of a question's words, by IDF, that can be understood; and that only BM25 can match."""
-    if not terms.words:
+    if not words:
         return 0.0, 0.0
+    terms = [*map(stem, words)]
     frequencies = index.passages.bm25.frequencies(terms) + index.questions.bm25.frequencies(terms)
     weights = idf(frequencies, len(index.passages.answers) + len(index.questions.answers))
-    indexed, known = frequencies > 0, np.array([*map(tokenizer.knows, terms.words)])
+    indexed, known = frequencies > 0, np.array([*map(tokenizer.knows, words)])
     understood = indexed if isinstance(tokenizer, WordTokenizer) else indexed | known
     return float(weights @ understood / weights.sum()), float(weights @ (indexed & ~known) / weights.sum())

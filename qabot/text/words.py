@@ -13,6 +13,11 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+|[^\s\p{{C}}]", regex.V1)
 _INVISIBLE = regex.compile("[\u00ad\u200c\u200d\u2060]")  # soft hyphens and joiners, which do not end a word
 _PUNCTUATION = frozenset("?!.,;:'\"`‘’“”„«»¿¡。、،؟-–—_()")
+_PADDING_WORDS = regex.compile(
+    r"\b(?:a(?= )|an|the|please|hi|hello|hey|thanks|thank you|exactly|actually|really|quick question|do you know"
+    r"|(?:(?:can|could) you (?:please )?)?(?:tell me|explain)"
+    r"|i (?:want|need|would like|d like) to know|i was wondering)\b"
+)
 
 # Only HTML's own tags are markup: "<your name>" and "a < b" are text.
 _INLINE = "a|abbr|b|big|code|em|font|i|kbd|mark|s|small|span|strong|sub|sup|tt|u|wbr"
@@ -67,4 +72,14 @@ def digest(text: str) -> int:
 
 def question_key(question: str) -> int:
     """Copies of a question share a key, whatever their case, spacing, markup and punctuation."""
-    return digest(" ".join(word for word in words(plain(question)) if word not in _PUNCTUATION))
+    return digest(_spelling(question))
+
+
+def gist_key(question: str) -> int:
+    """Near copies share this key too: they differ only in English articles and courtesies."""
+    spelling = _spelling(question)
+    return digest(" ".join(_PADDING_WORDS.sub("", spelling).split()) or spelling)
+
+
+def _spelling(question: str) -> str:
+    return " ".join(word for word in words(plain(question)) if word not in _PUNCTUATION)

@@ -43,7 +43,7 @@ class Batches:
         few_answers = len(self.trained) <= config.batch_size  # then every batch can simply hold them all
         if config.negatives != "pool" and not few_answers:
             asked = vectors("query", np.arange(len(self.questions)))
-            pairs = pairs[_hard_order(asked[pairs[:, 0]], rng, int(config.x.get("group", GROUP)))]
+            pairs = pairs[_hard_order(asked[pairs[:, 0]], rng)]
             if config.negatives == "resample":
                 answered = vectors("document", self.trained)
 
@@ -85,7 +85,7 @@ class Batches:
         return self.trained[drawn[np.argsort(-hardness)[:KEPT]]]
 
 
-def _hard_order(vectors: np.ndarray, rng: np.random.Generator, size: int) -> np.ndarray:
+def _hard_order(vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """An order of the rows in which neighbours follow each other in groups, and the groups are shuffled."""
     groups = []
     for block in _blocks(vectors, np.arange(len(vectors)), rng):
@@ -93,7 +93,7 @@ def _hard_order(vectors: np.ndarray, rng: np.random.Generator, size: int) -> np.
         for seed in range(len(block)):
             if free[seed]:
                 others = np.flatnonzero(free)
-                group = others[np.argsort(-(nearby @ nearby[seed])[others], kind="stable")[:size]]
+                group = others[np.argsort(-(nearby @ nearby[seed])[others], kind="stable")[:GROUP]]
                 free[group] = False
                 groups.append(block[group])
     return np.concatenate([groups[number] for number in rng.permutation(len(groups))])

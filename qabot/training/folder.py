@@ -22,14 +22,13 @@ def new_folder(out: Path | None, data: str, overwrite: bool) -> Path:
         return next(folder for name in names if not (folder := home("runs") / name).exists())
     if out.exists() and not out.is_dir():
         raise QabotError(f"{out} is a file: --out needs a folder.")
-    if (out / run.RECORD).exists():
-        run.read_record(out)  # or it is some other program's file
+    if (out / run.RECORD).exists() and (out / run.HELD_OUT).exists():  # other programs write a run.json too
         if not overwrite:
             raise QabotError(f"{out} holds a finished run: choose another --out, or pass --overwrite.")
     elif (out / run.UNFINISHED / CHECKPOINT).exists():
         if not overwrite:
             raise QabotError(f"{out} holds an unfinished run: continue it with --resume, or pass --overwrite.")
-    elif not (out / run.UNFINISHED / PLAN).exists() and any(out.glob("[!.]*")):
+    elif not (out / run.UNFINISHED / PLAN).exists() and any(map(Path.is_file, out.rglob("[!.]*"))):
         raise QabotError(f"{out} holds other files: choose a new or empty folder for --out.")
     return out
 

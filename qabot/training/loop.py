@@ -46,8 +46,7 @@ def train_epochs(
         history.append(Epoch(number, loss, accuracy, round(time.perf_counter() - start, 2)))
         log.info("%s", _describe(history[-1], config.epochs))
 
-        # Fine-tuning must not worsen what `ask` returns. From scratch, BM25 would mask how good the encoder is.
-        merit = sum(metrics["mrr"] for name, metrics in systems.items() if name == "hybrid" or not pretrained)
+        merit = sum(systems[name]["mrr"] for name in _judges(trainer) if systems)
         if best is None or merit >= best["merit"]:
             best = {"epoch": number, "merit": merit, "weights": copy.deepcopy(trainer.model.state_dict())}
         buffer = io.BytesIO()
@@ -57,6 +56,13 @@ def train_epochs(
 
     trainer.model.load_state_dict(best["weights"])
     return history, best["epoch"]
+
+
+def _judges(trainer: Trainer) -> list[str]:
+    """The systems whose MRR picks the best epoch."""
+    if trainer.config.model == "pretrained":
+        return ["hybrid"]  # fine-tuning must not worsen what `ask` returns
+    return ["encoder", "hybrid"] if trainer.model.tower("query").matches_tokens else ["encoder"]
 
 
 def _describe(epoch: Epoch, epochs: int) -> str:

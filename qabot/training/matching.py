@@ -12,14 +12,11 @@ from qabot.ragged import offsets_of
 from qabot.training.texts import Encoded
 
 
-def token_scores(questions: Encoded, answers: Encoded, soft: float = 0) -> Tensor:
+def token_scores(questions: Encoded, answers: Encoded) -> Tensor:
     """[questions, answers]: the weighted mean of the question tokens' best cosines."""
     assert questions.tokens is not None and questions.weights is not None and answers.tokens is not None
     best_cosines = CpuBestCosines.apply if questions.tokens.is_cpu else plain_best_cosines
-    if soft:
-        best = _Soft.apply(questions.tokens, answers.tokens, answers.lengths, soft)
-    else:
-        best = best_cosines(questions.tokens, answers.tokens, answers.lengths)
+    best = best_cosines(questions.tokens, answers.tokens, answers.lengths)
     owners = _owners(questions.lengths, best.device)
     scores = best.new_zeros(len(questions.rows), len(answers.rows))
     return scores.index_add(0, owners, best.T * questions.weights[:, None])
@@ -79,31 +76,3 @@ def _backward(questions: Any, answers: Any, winners: Any, d_best: Any) -> Any:
                 for k in range(len(source)):
                     target[k] += d * source[k]
     return d_questions, d_answers
-
-
-class _Soft(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx, q, a, lengths, t):
-        best = torch.empty(len(lengths), len(q))
-        ps = []
-        qs = (q / t).T.contiguous()
-        for i, part in enumerate(a.split(lengths.tolist())):
-            e = (part @ qs).exp_()
-            s = e.sum(0)
-            best[i] = s
-            ps.append(e)
-        ctx.s = q, a, lengths, ps, best
-        return best.log() * t
-
-    @staticmethod
-    def backward(ctx, d):
-        q, a, lengths, ps, best = ctx.s
-        d = d / best
-        dq = torch.zeros_like(q)
-        da = []
-        for i, part in enumerate(a.split(lengths.tolist())):
-            g = ps[i].mul_(d[i])
-            dq.addmm_(g.T, part)
-            da.append(g @ q)
-        del ctx.s
-        return dq, torch.cat(da), None, None

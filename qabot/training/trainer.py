@@ -74,19 +74,11 @@ class Trainer:
 
         def ranking_loss(scores: Tensor, margin: float, temperature: float) -> Tensor:
             scores = scores.index_select(0, rows).index_select(1, columns)
-            loss = margin_loss(scores, positives, negatives, margin, temperature)
-            if config.x.get("sym"):
-                own = torch.arange(len(positives))
-                loss = loss + config.x["sym"] * margin_loss(
-                    scores[:, positives].T, own, negatives[:, positives].T, margin, temperature
-                )
-            return loss
+            return margin_loss(scores, positives, negatives, margin, temperature)
 
-        pooled = questions.vectors @ answers.vectors.T
-        loss = config.x.get("pw", 1) * ranking_loss(pooled, config.margin, config.temperature)
+        loss = ranking_loss(questions.vectors @ answers.vectors.T, config.margin, config.temperature)
         if questions.tokens is not None:
-            tok = token_scores(questions, answers, config.x.get("soft", 0))
-            loss = loss + ranking_loss(tok, config.token_margin, config.token_temperature)
+            loss = loss + ranking_loss(token_scores(questions, answers), config.token_margin, config.token_temperature)
         return loss
 
     def _rate(self, step: int) -> float:
@@ -134,7 +126,7 @@ def _optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optimizer]
     if dense and config.optimizer == "sgd":
         optimizers.append(torch.optim.SGD(dense, config.lr, momentum=0.9))
     elif dense:
-        optimizers.append(torch.optim.AdamW(dense, config.lr, fused=True, weight_decay=config.x.get("wd", 0.01)))
+        optimizers.append(torch.optim.AdamW(dense, config.lr, fused=True))
     if sparse and config.embedding_lr:
         optimizers.append(torch.optim.SparseAdam(sparse, config.embedding_lr))
     return optimizers

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import qabot
 from qabot.evaluation.fitting import FROM_SCRATCH
 from qabot.retrieval.fusion import Evidence
-from qabot.retrieval.lexical import BM25, Terms
+from qabot.retrieval.lexical import BM25, stems
 
 
 def test_a_reworded_question_is_answered(bot, cli):
@@ -47,7 +47,7 @@ def test_questions_come_from_a_file_or_a_prompt(bot, cli, tmp_path, monkeypatch)
         assert [json.loads(line)["question"] for line in lines] == ["Is theft covered?", "Und Glasschäden?"]
 
 
-def test_asking_imports_no_torch_and_opens_no_socket(bot):
+def test_asking_imports_no_torch_and_opens_no_socket(bot, tmp_path):
     program = f"""
 import sys
 sys.addaudithook(lambda event, _: event == "socket.connect" and sys.exit("network"))
@@ -57,7 +57,9 @@ assert bot.ask("Can I cancel?").results and bot.encode_query(["a"]).shape[0] == 
 assert not bot.index.passages.vectors.pooled.flags.owndata
 print({{"torch", "gensim", "numba", "scipy", "bm25s"}} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+    output = subprocess.check_output([sys.executable, "-c", program], text=True, env={"HOME": str(tmp_path)})
+    assert output.strip() == "set()"
+    assert not any(tmp_path.iterdir())  # where onnxruntime's telemetry would keep its device id
 
 
 def test_five_rows_work_and_users_text_stays_text(cli, table, tmp_path):
@@ -130,6 +132,6 @@ def test_bm25_ranks_as_bm25s_does():
     reference = bm25s.BM25()
     reference.index(bm25s.tokenize(texts, **options), show_progress=False)
     theirs = reference.get_scores(bm25s.tokenize("cancel my car policy", **options)[0])
-    ours = BM25.build(texts).similarity(Terms.of("cancel my car policy"))
+    ours = BM25.build(map(stems, texts)).similarity(stems("cancel my car policy"))
     np.testing.assert_allclose(ours / ours.max(), theirs / theirs.max(), rtol=1e-5)
-    assert BM25.build(texts).similarity(Terms.of(texts[1]))[1] == pytest.approx(1)
+    assert BM25.build(map(stems, texts)).similarity(stems(texts[1]))[1] == pytest.approx(1)
