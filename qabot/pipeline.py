@@ -53,7 +53,8 @@ def preprocess(
         from qabot.encoders import encoder_class
 
         settings = {**encoder_class(settings["model"]).defaults, **settings}
-    dataset = load_dataset(_source(data), Layout(question_column, answer_column, encoding), valid and _source(valid))
+    layout = Layout(question_column, answer_column, encoding)
+    dataset = load_dataset(_source(data), layout, _source(valid) if valid else None)
     load_corpus(dataset, make_config(settings))
     return corpus_path(dataset, make_config(settings))
 
@@ -96,7 +97,7 @@ def train(
 
     data, valid = _source(data or "insuranceqa"), _source(valid) if valid else None
     dataset = load_dataset(data, layout, valid)
-    sizes = map(len, (dataset.entries, dataset.train, dataset.valid, dataset.test))
+    sizes = len(dataset.entries), len(dataset.train), len(dataset.valid), len(dataset.test)
     log.info("%d answers; %d training, %d validation and %d test questions.", *sizes)
     if not dataset.test:
         log.warning("This data is too small to evaluate: holding questions out takes %d or more.", MIN_QUESTIONS)

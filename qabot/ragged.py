@@ -18,10 +18,15 @@ def positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
-    """Group rows of similar length, longest first, so that each group pads to at most `budget` items."""
+    """Group rows of similar length, longest first, so that each group pads to at most `budget` items.
+
+    A group ends early rather than take rows that would be a third padding, unless it is still very small.
+    """
     order = np.argsort(-lengths, kind="stable")
-    start = 0
+    rising, start = -lengths[order], 0
     while start < len(order):
-        end = start + max(1, budget // lengths[order[start]])
+        longest = lengths[order[start]]
+        similar = rising.searchsorted(-(2 * longest // 3), side="right") - start
+        end = start + max(1, min(similar, budget // longest), budget // 16 // longest)
         yield order[start:end]
         start = end

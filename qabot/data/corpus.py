@@ -70,10 +70,10 @@ def _preprocess(dataset: Dataset, config: Config) -> Corpus:
     else:
         path = fetch_vectors(config.vectors) if config.vectors in VECTORS else Path(config.vectors)
         vectors = read_vectors(path, tokenizer)
-        known = vectors.any(axis=1)
-        log.info("%s has vectors for %d of %d words.", config.vectors, known.sum(), len(known))
+        known = np.flatnonzero(vectors.any(axis=1))
+        log.info("%s has vectors for %d of %d words.", config.vectors, len(known), len(vectors))
         if not config.buckets:  # unknown words are dropped, and a word without a vector is unknown
-            vocabulary = [word for word, keep in zip(tokenizer.vocabulary, known, strict=True) if keep]
+            vocabulary = [tokenizer.vocabulary[row] for row in known]
             tokenizer, vectors = structs.replace(tokenizer, vocabulary=vocabulary), vectors[known]
     return Corpus.build(dataset, tokenizer, whiten(vectors, config.vector_size) if config.whiten else vectors)
 

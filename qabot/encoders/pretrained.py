@@ -1,5 +1,6 @@
 """A pretrained sentence encoder, with its own tokenizer, pooling and prefixes. Needs the `pretrained` extra."""
 
+import re
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, ClassVar
@@ -28,6 +29,7 @@ class Pretrained(TokenEncoder):
         "epochs": 2,
         "batch_size": 64,
         "answer_tokens": 256,
+        "token_size": 384,
     }
 
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
@@ -58,6 +60,8 @@ def pretrained_tokenizer(config: Config) -> SubwordTokenizer:
     document = next(filter(None, map(model.prompts.get, ("document", "passage", "corpus"))), "")
     fallback = model.prompts.get(model.default_prompt_name) or ""
     query, document = model.prompts.get("query") or fallback, document or fallback
+    if not (query or document) and re.search(r"\be5-(small|base|large)", config.pretrained):
+        query, document = "query: ", "passage: "  # the E5 models state theirs on their model cards alone
     if (query or document) and not all(getattr(module, "include_prompt", True) for module in model):
         raise QabotError(f"{config.pretrained} leaves its prefixes out of pooling, which qabot cannot do.")
     longest = model.max_seq_length

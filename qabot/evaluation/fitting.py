@@ -18,8 +18,8 @@ TOLERATED_HARM = 0.0065  # the accuracy that stored questions may cost when thei
 UNANSWERABLE = 0.1  # the share of questions that calibration assumes to have no answer in the index
 
 # What holds when there is too little to fit; docs/hybrid.md says how these were chosen.
-FROM_SCRATCH = Fusion((0.1, 0.5, 0.4), (0.0, 0.3, 0.7), floor=0.15, lift=1.5, carry=0.5, slope=5.0, midpoint=0.58)
-PRETRAINED = Fusion((0.55, 0.3, 0.15), (0.45, 0.45, 0.1), floor=0.35, lift=1.2, carry=0.2, slope=8.0, midpoint=0.48)
+FROM_SCRATCH = Fusion((0.15, 0.5, 0.35), (0.0, 0.3, 0.7), floor=0.15, lift=1.1, carry=1.0, slope=5.0, midpoint=0.61)
+PRETRAINED = Fusion((0.5, 0.35, 0.15), (0.35, 0.5, 0.15), floor=0.35, lift=1.1, carry=1.0, slope=8.0, midpoint=0.46)
 
 
 def default_fusion(pretrained: bool, token_matching: bool) -> Fusion:

@@ -1,8 +1,7 @@
 """Among which candidates questions are ranked, and which of them count."""
 
-from typing import NamedTuple
-
 import numpy as np
+from msgspec import Struct
 
 from qabot.data.dataset import Entry, Question
 from qabot.errors import QabotError
@@ -19,7 +18,7 @@ _CANDIDATES = {
 }
 
 
-class Protocol(NamedTuple):
+class Protocol(Struct):
     description: str
     index: Index
     questions: list[Question]  # those that count, with answers numbered as in `index`

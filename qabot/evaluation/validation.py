@@ -3,17 +3,24 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
-from qabot.data.dataset import Dataset, Question, held_out_keys
+from qabot.data.dataset import Dataset, Entry, Question, held_out_keys
 from qabot.evaluation.fitting import Trial, default_fusion, judges_stored_questions
 from qabot.evaluation.metrics import right_ranks, summarize
 from qabot.retrieval.embedder import Embedder
-from qabot.retrieval.fusion import Fusion
+from qabot.retrieval.fusion import Fusion, Weights
 from qabot.retrieval.index import Index
 from qabot.retrieval.search import Search, search
 from qabot.text.tokenizer import SubwordTokenizer
 
 MAX_QUESTIONS, MAX_ANSWERS = 1000, 2000  # so that validating an epoch costs much less than training it
+_UNRELATED = [
+    ("How long do tortoises live?", "Knead the dough until it is smooth, then let it rise."),
+    ("Who won the final last year?", "Copper conducts heat better than steel does."),
+    ("Why is the sky blue?", "Invoices are sent on the first working day of each month."),
+    ("Can I bring a bicycle on the ferry?", "The violin has four strings, tuned in fifths."),
+]
 
 
 def valid_judges_stored_questions(dataset: Dataset) -> bool:
@@ -63,4 +70,15 @@ def _search(dataset: Dataset, questions: list[Question], index: Index, embedder:
 
 
 def _start(index: Index, embedder: Embedder) -> Fusion:
-    return default_fusion(isinstance(embedder.tokenizer, SubwordTokenizer), len(index.passages.vectors.tokens) > 0)
+    pretrained = isinstance(embedder.tokenizer, SubwordTokenizer)
+    fusion = default_fusion(pretrained, token_matching=len(index.passages.vectors.tokens) > 0)
+    return replace(fusion, background=_background(embedder)) if pretrained else fusion
+
+
+def _background(embedder: Embedder) -> Weights:
+    """Some pretrained models give unrelated texts a cosine near 0, and others near 0.7."""
+    questions, answers = zip(*_UNRELATED, strict=True)
+    index = Index.build([Entry(answer) for answer in answers], embedder)
+    found = np.concatenate([each.evidence.passages for each in search(index, embedder, questions)])
+    cosine, tokens, _ = found.mean(axis=0).clip(0, 0.9).tolist()
+    return cosine, tokens, 0.0

@@ -40,16 +40,17 @@ class Fusion(Struct, frozen=True):
     slope: float  # confidence is a logistic function of the score
     midpoint: float
     calibrated: bool = False
+    background: Weights = (0.0, 0.0, 0.0)  # how similar unrelated texts are; this counts as no similarity
 
     def closeness(self, evidence: Evidence) -> np.ndarray:
         """How far each stored question is from the floor (0) to a perfect match (1). A copy counts for more."""
-        similarity = _mix(evidence.questions, self.question_weights, evidence.question_novelty)
+        similarity = self._mix(evidence.questions, self.question_weights, evidence.question_novelty)
         closeness = (similarity - self.floor) / (1 - self.floor)
         return np.where(evidence.copies > 0, closeness.clip(min=0) + COPY * evidence.copies, closeness)
 
     def scores(self, evidence: Evidence) -> np.ndarray:
         """A candidate scores by its best passage, or by its closest stored question if that is worth more."""
-        passages = _mix(evidence.passages, self.answer_weights, evidence.passage_novelty)
+        passages = self._mix(evidence.passages, self.answer_weights, evidence.passage_novelty)
         scores = np.maximum.reduceat(passages, evidence.starts).astype(float)
         closeness = self.closeness(evidence)
         lifted = self.lift * closeness + self.carry * scores[evidence.owners]
@@ -60,8 +61,8 @@ class Fusion(Struct, frozen=True):
         logits = self.slope * (scores * familiarity - self.midpoint)
         return (0.5 + 0.5 * np.tanh(logits / 2)) * (familiarity > 0)
 
-
-def _mix(similarities: np.ndarray, weights: Weights, novelty: np.ndarray) -> np.ndarray:
-    """The weighted mean, which leans on BM25 as far as the question has words that are new to the encoder."""
-    similarities = similarities.clip(max=1)
-    return (1 - novelty) * (similarities @ np.array(weights, np.float32)) + novelty * similarities[:, 2]
+    def _mix(self, similarities: np.ndarray, weights: Weights, novelty: np.ndarray) -> np.ndarray:
+        """The weighted mean, which leans on BM25 as far as the question has words that are new to the encoder."""
+        similarities, background = similarities.clip(max=1), np.array(self.background, np.float32)
+        scaled = np.array(weights, np.float32) / (1 - background)
+        return (1 - novelty) * (similarities @ scaled - background @ scaled) + novelty * similarities[:, 2]

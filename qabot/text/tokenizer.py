@@ -101,7 +101,8 @@ Tokenizer = WordTokenizer | SubwordTokenizer
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str], role: Role) -> tuple[np.ndarray, np.ndarray]:
     """Every text's ids, end to end, and each text's length."""
-    ids, lengths = [np.empty(0, np.int32)], []
+    ids = [np.empty(0, np.int32)]
+    lengths: list[int] = []
     for start in range(0, len(texts), 4096):  # in slices: lists of Python ints are large
         encoded = tokenizer.encode(texts[start : start + 4096], role)
         ids.append(np.fromiter(itertools.chain.from_iterable(encoded), np.int32))

@@ -10,6 +10,7 @@ from qabot.config import Config
 from qabot.data.dataset import Question
 from qabot.text.tokenizer import Role
 
+FEW_ANSWERS = 128  # with no more than this, every batch simply holds them all
 GROUP = 16  # a hard batch is made of groups of this many neighbouring questions
 BLOCK = 4096  # neighbours are sought among at most this many pairs, so the cost grows in step with the data
 DRAWN, KEPT = 2048, 32  # `resample` draws this many answers for a batch, and keeps the hardest
@@ -40,7 +41,7 @@ class Batches:
         pairs = rng.permutation(self.pairs)
         if config.pairs == "one":
             pairs = rng.permutation(pairs[np.unique(pairs[:, 0], return_index=True)[1]])
-        few_answers = len(self.trained) <= config.batch_size  # then every batch can simply hold them all
+        few_answers = len(self.trained) <= FEW_ANSWERS
         if config.negatives != "pool" and not few_answers:
             asked = vectors("query", np.arange(len(self.questions)))
             pairs = pairs[_hard_order(asked[pairs[:, 0]], rng)]

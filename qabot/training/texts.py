@@ -22,6 +22,11 @@ class Encoded(NamedTuple):
     tokens: Tensor | None = None
     weights: Tensor | None = None
 
+    def find(self, rows: np.ndarray) -> np.ndarray:
+        """Where each of `rows` stands here."""
+        order = self.rows.argsort()
+        return order[self.rows.searchsorted(rows, sorter=order)]
+
 
 class Texts:
     def __init__(self, ids: np.ndarray, lengths: np.ndarray, device: torch.device) -> None:

@@ -65,11 +65,11 @@ class Trainer:
         config, model = self.config, self.model.train()
         questions = self.texts["query"].encode(model.tower("query"), np.unique(batch.questions))
         answers = self.texts["document"].encode(model.tower("document"), batch.answers)
-        # Encoding reorders texts by length: these put the scores back in the batch's order.
-        rows = questions.rows.argsort()[np.unique(batch.questions, return_inverse=True)[1]]
+        # Encoding reorders texts by length: rows and columns put the scores back in the batch's order.
+        order = (questions.find(batch.questions), answers.find(batch.answers))
         rows, columns, positives, negatives = (
             torch.from_numpy(array).to(self.device)
-            for array in (rows, answers.rows.argsort(), batch.answers.searchsorted(batch.positives), batch.negatives)
+            for array in (*order, batch.answers.searchsorted(batch.positives), batch.negatives)
         )
 
         def ranking_loss(scores: Tensor, margin: float, temperature: float) -> Tensor:

@@ -22,8 +22,9 @@ def epoch(questions, vectors=None, **settings):
 
 
 @pytest.mark.parametrize("negatives", ["pool", "batch", "resample"])
-@given(answers=ANSWERS, size=st.integers(1, 25))
-def test_every_pair_is_trained_once_and_no_right_answer_is_a_negative(negatives, answers, size):
+@given(answers=ANSWERS, size=st.integers(5, 25), many=st.booleans())
+def test_every_pair_is_trained_once_and_no_right_answer_is_a_negative(negatives, answers, size, many):
+    answers = answers + [[number] for number in range(20, 160)] * many
     batches = epoch([Question("", right) for right in answers], negatives=negatives, batch_size=size)
     pairs = [pair for batch in batches for pair in zip(batch.questions, batch.positives, strict=True)]
     assert sorted(pairs) == sorted((row, answer) for row, right in enumerate(answers) for answer in right)
@@ -40,9 +41,9 @@ def test_pool_negatives_are_one_from_the_questions_own_pool():
 
 
 def test_a_hard_batch_holds_neighbours():
-    questions = [Question("", [number]) for number in range(64)]
+    questions = [Question("", [number]) for number in range(192)]
     batches = epoch(questions, lambda role, rows: np.eye(4)[rows % 4], batch_size=16)
-    assert [len(set(batch.questions % 4)) for batch in batches] == [1, 1, 1, 1]
+    assert [len(set(batch.questions % 4)) for batch in batches] == [1] * 12
 
 
 def test_resample_adds_the_most_tempting_answer():
