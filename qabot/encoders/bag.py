@@ -1,5 +1,7 @@
 """A weighted sum of word vectors: no recurrence, so it trains in seconds."""
 
+from typing import Any, ClassVar
+
 from torch import Tensor
 
 from qabot.config import Config
@@ -7,6 +9,8 @@ from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, WordWeight
 
 
 class Bag(TokenEncoder):
+    defaults: ClassVar[dict[str, Any]] = {"epochs": 4, "token_size": 0}  # token matching would be most of its time
+
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__(config, lexicon)
         self.embedding = WordEmbedding(config, lexicon)

@@ -50,7 +50,7 @@ class MaxPool(BiLSTM):
 
 
 class MeanPool(BiLSTM):
-    defaults: ClassVar[dict[str, Any]] = {"epochs": 4, "lr": 8e-3, "margin": 0.05, "temperature": 0.033}
+    defaults: ClassVar[dict[str, Any]] = {"lr": 0.015, "embedding_lr": 0.1, "margin": 0.05, "temperature": 0.033}
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         return states.sum(dim=1) / lengths[:, None]
