@@ -62,7 +62,7 @@ class Trial:
         fusion = self._calibrate(self._fit_weights(replace(start, lift=0.0, carry=0.0), stored=False))
         # Stored questions can only do harm here. Keep their defaults, and raise the floor until that harm is slight.
         needed = self.accuracy(fusion) - TOLERATED_HARM
-        for floor in np.arange(start.floor, 0.995, 0.01).round(2).tolist():
+        for floor in [*np.arange(start.floor, 0.995, 0.01).round(2).tolist(), 0.999]:
             fusion = replace(fusion, floor=floor, lift=start.lift, carry=start.carry)
             if self.accuracy(fusion) >= needed:
                 break

@@ -11,7 +11,7 @@ from qabot.data.dataset import Entry
 from qabot.ragged import offsets_of, positions
 from qabot.retrieval.arrays import map_arrays, save_arrays
 from qabot.retrieval.embedder import TOKEN_SCALE, Embedder, Vectors
-from qabot.retrieval.lexical import BM25, stems_and_prefixes
+from qabot.retrieval.lexical import BM25, pairs, stems_and_prefixes
 from qabot.text.tokenizer import Role
 from qabot.text.words import digest, gist_key, passages, plain, question_key
 
@@ -37,7 +37,7 @@ class Shelf(NamedTuple):
             rows = {key: row for row, key in enumerate([*previous.digests.tolist(), *digests[new].tolist()])}
             vectors = previous.vectors.join(embedder.embed([texts[row] for row in new], role))
             vectors = vectors.take(np.array([rows[key] for key in digests.tolist()], int))
-        bm25 = BM25.build(map(stems_and_prefixes, texts))
+        bm25 = BM25.build(stems_and_prefixes(text) + pairs(text) for text in texts)
         return cls(digests, np.repeat(np.arange(len(groups)), sizes), offsets_of(sizes), vectors, bm25)
 
     def match_tokens(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
@@ -84,6 +84,10 @@ class Index(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.answer_keys)
+
+    def frequencies(self, terms: Sequence[str]) -> np.ndarray:
+        """How many passages and stored questions hold each term."""
+        return self.passages.bm25.frequencies(terms) + self.questions.bm25.frequencies(terms)
 
     def entry(self, answer: int) -> Entry:
         start, end = self.record_offsets[answer : answer + 2]

@@ -21,12 +21,15 @@ _UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 
 def keywords(text: str) -> list[str]:
-    """The words that BM25 matches, before stemming. Scripts without spaces add each pair of characters."""
-    found = words(text)
-    kept = list(filter(_is_keyword, found))
-    if not text.isascii() and _UNSPACED.search(text):
-        kept += [a + b for a, b in itertools.pairwise(found) if _UNSPACED.match(a) and _UNSPACED.match(b)]
-    return kept
+    """The words that BM25 matches, before stemming."""
+    return list(filter(_is_keyword, words(text)))
+
+
+def pairs(text: str) -> list[str]:
+    """In scripts without spaces, each pair of characters, as it may be a word."""
+    if text.isascii() or not _UNSPACED.search(text):
+        return []
+    return [a + b for a, b in itertools.pairwise(words(text)) if _UNSPACED.match(a) and _UNSPACED.match(b)]
 
 
 @lru_cache(maxsize=1 << 18)
@@ -36,11 +39,11 @@ def _is_keyword(word: str) -> bool:
 
 def stems(text: str) -> list[str]:
     """The terms of plain BM25."""
-    return list(map(stem, keywords(text)))
+    return [*map(stem, keywords(text)), *pairs(text)]
 
 
 def stems_and_prefixes(text: str) -> list[str]:
-    """The terms of an index. A word's first letters also match its compounds, and its forms in other languages."""
+    """An index's terms, beside `pairs`. A word's first letters also match its compounds and its other forms."""
     found = keywords(text)
     return [*map(stem, found), *(f"{word[:PREFIX]}*" for word in found)]
 

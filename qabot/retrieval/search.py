@@ -1,6 +1,7 @@
 """Finding a question's candidates in an index, and gathering the evidence for each."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from qabot.ragged import positions
 from qabot.retrieval.embedder import Embedder, Vectors
 from qabot.retrieval.fusion import Evidence
 from qabot.retrieval.index import Index, Shelf
-from qabot.retrieval.lexical import idf, keywords, stems_and_prefixes
+from qabot.retrieval.lexical import idf, keywords, pairs, stems_and_prefixes
 from qabot.text.tokenizer import Tokenizer, WordTokenizer
 from qabot.text.words import gist_key, plain, question_key, stem
 
@@ -63,7 +64,7 @@ def search(
     """
     usable = np.ones(len(index.question_keys), bool) if hidden is None else ~np.isin(index.question_keys, hidden)
     for number, (vectors, cosines) in enumerate(_embed(index, embedder, questions)):
-        question, terms = questions[number], stems_and_prefixes(plain(questions[number]))
+        question, terms = questions[number], _terms(index, plain(questions[number]))
         familiarity, novelty = _vocabulary_shares(index, embedder.tokenizer, keywords(plain(question)))
         passages = _Scan(index.passages, cosines[0], index.passages.bm25.similarity(terms))
         asked = _Scan(index.questions, cosines[1], index.questions.bm25.similarity(terms))
@@ -105,6 +106,12 @@ def _embed(index: Index, embedder: Embedder, questions: Sequence[str]) -> Iterat
             yield vectors.take(np.array([row])), [each[row] for each in cosines]
 
 
+def _terms(index: Index, question: str) -> list[str]:
+    """A pair of characters that the index lacks is seldom a word, so it does not count against any text."""
+    found = pairs(question)
+    return stems_and_prefixes(question) + (list(compress(found, index.frequencies(found))) if found else [])
+
+
 def _best(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
     return among if len(among) <= count else among[np.argpartition(scores[among], -count)[-count:]]
 
@@ -113,8 +120,7 @@ def _vocabulary_shares(index: Index, tokenizer: Tokenizer, words: list[str]) -> 
     """The shares of a question's words, by IDF, that can be understood; and that only BM25 can match."""
     if not words:
         return 0.0, 0.0
-    terms = [*map(stem, words)]
-    frequencies = index.passages.bm25.frequencies(terms) + index.questions.bm25.frequencies(terms)
+    frequencies = index.frequencies([*map(stem, words)])
     weights = idf(frequencies, len(index.passages.answers) + len(index.questions.answers))
     indexed, known = frequencies > 0, np.array([*map(tokenizer.knows, words)])
     understood = indexed if isinstance(tokenizer, WordTokenizer) else indexed | known
