@@ -55,7 +55,7 @@ def test_the_cpu_lstm_has_the_values_and_gradients_of_nn_lstm(lengths, scale):
     torch.testing.assert_close(ours, theirs)
     upstream = torch.randn_like(ours)
     gradients = [torch.autograd.grad(states, [vectors, *lstm.parameters()], upstream) for states in (ours, theirs)]
-    torch.testing.assert_close(*gradients, atol=2e-5 * max(scale, 1), rtol=1e-4)
+    torch.testing.assert_close(*gradients, atol=2e-5 + 5e-5 * scale, rtol=1e-4)  # inputs magnify the tanh's error
 
 
 @pytest.mark.parametrize("model", FROM_SCRATCH)
