@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-DATA = "insuranceqa, sample, a CSV, TSV, xlsx or JSON file, or a BEIR folder."
+DATA = "insuranceqa, sample (a small model-written FAQ), a CSV, TSV, xlsx or JSON file, or a BEIR folder."
 Run = Annotated[Path | None, Option(help="A run's folder. [default: the latest finished run]")]
 Valid = Annotated[Path | None, Option(help="A file of validation questions, instead of holding some out.")]
 Model = Annotated[str | None, Option(help="last, mean, maxpool, mlp, bag, pretrained, or module:Class.")]

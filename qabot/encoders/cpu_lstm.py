@@ -51,7 +51,7 @@ class _Recurrence(torch.autograd.Function):
 
 @kernel
 def _tanh(x: Any) -> Any:
-    """A Padé approximant, good to about 1e-6. Unlike the C library's tanh, it can be vectorised."""
+    """A Padé approximant, good to 4e-6. Unlike the C library's tanh, it can be vectorised."""
     x = min(max(x, F(-9)), F(9))
     s = x * x
     above = F(1) + s * (
