@@ -11,7 +11,8 @@ from qabot.ragged import offsets_of
 from qabot.retrieval.fusion import Evidence, Fusion, Weights
 from qabot.retrieval.search import Search
 
-ENOUGH = 100  # validation questions, to fit anything
+ENOUGH = 100  # validation questions, to calibrate or to move the floor
+SOME = 20  # already improve on the default weights, if they can judge stored questions
 PRIOR = 30.0  # how firmly the defaults hold against the questions' log-likelihood
 MIN_BM25 = 0.03  # so that an exact word always counts for something
 TOLERATED_HARM = 0.0065  # the accuracy that stored questions may cost when their benefit cannot be measured
@@ -56,7 +57,7 @@ class Trial:
 
     def fit(self, start: Fusion, judges_stored: bool) -> Fusion:
         if len(self.sizes) < ENOUGH:
-            return start
+            return self._fit_weights(start, stored=True) if judges_stored and len(self.sizes) >= SOME else start
         if judges_stored:
             return self._calibrate(self._fit_weights(start, stored=True))
         fusion = self._calibrate(self._fit_weights(replace(start, lift=0.0, carry=0.0), stored=False))
