@@ -46,6 +46,12 @@ def test_it_is_chosen_for_small_data_and_keeps_its_pooling_and_prefixes(folder, 
         np.testing.assert_allclose(ours(texts), theirs(texts, normalize_embeddings=True), atol=1e-5)
 
 
+def test_a_model_that_finds_all_texts_alike_still_refuses_unrelated_questions(folder, tmp_path):
+    bot = qabot.train("sample", out=tmp_path / "run", pretrained=folder)
+    assert bot.record.fusion.background[0] > 0.5
+    assert not bot.ask("xqzt vlorp").answered
+
+
 def test_fine_tuning_learns(folder, tmp_path):
     history = qabot.train("sample", out=tmp_path / "run", pretrained=folder, epochs=3, lr=1e-2).record.history
     assert [epoch.number for epoch in history] == [0, 1, 2, 3]

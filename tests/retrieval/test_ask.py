@@ -135,3 +135,20 @@ def test_bm25_ranks_as_bm25s_does():
     ours = BM25.build(map(stems, texts)).similarity(stems("cancel my car policy"))
     np.testing.assert_allclose(ours / ours.max(), theirs / theirs.max(), rtol=1e-5)
     assert BM25.build(map(stems, texts)).similarity(stems(texts[1]))[1] == pytest.approx(1)
+
+
+def test_a_copy_beats_a_near_copy_which_beats_all_else(table, tmp_path):
+    rows = [
+        ("What is the fee?", "Ten."),
+        ("What is a fee?", "A charge."),
+        ("Who pays?", "You."),
+        ("", "Please tell me who pays."),
+    ]
+    bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=0)
+    replies = bot.ask_many(["what is the FEE", "what is a fee", "Hi, please tell me who pays"])
+    assert [reply.results[0].answer for reply in replies] == ["Ten.", "A charge.", "You."]
+
+
+def test_a_few_validation_questions_fit_the_weights_but_not_the_confidence(bot):
+    assert bot.record.fusion.lift != FROM_SCRATCH.lift
+    assert bot.record.fusion.midpoint == FROM_SCRATCH.midpoint
