@@ -10,6 +10,11 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def owners_of(lengths: np.ndarray) -> np.ndarray:
+    """The row that each item belongs to."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
 def positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The positions of all items of `rows`, and the offsets of those rows once gathered."""
     lengths = offsets[rows + 1] - offsets[rows]

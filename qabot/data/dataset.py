@@ -91,9 +91,9 @@ def questions_of(rows: Iterable[Row], entries: Sequence[Entry]) -> list[Question
 
 def without(questions: Iterable[Question], others: Iterable[Question]) -> list[Question]:
     """The questions that are no copy of any of `others`."""
-    taken = {question_key(question.text) for question in others}
+    taken = set(keys_of(others))
     return [question for question in questions if question_key(question.text) not in taken]
 
 
-def held_out_keys(valid: Iterable[Question], test: Iterable[Question]) -> list[int]:
-    return [question_key(question.text) for question in (*valid, *test)]
+def keys_of(questions: Iterable[Question]) -> list[int]:
+    return [question_key(question.text) for question in questions]

@@ -7,6 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from qabot.config import THRESHOLD
+from qabot.data.dataset import keys_of
 from qabot.evaluation.fitting import ENOUGH, judges_stored_questions
 from qabot.evaluation.metrics import interval, ranking, right_ranks, summarize
 from qabot.evaluation.protocols import Protocol
@@ -15,7 +16,7 @@ from qabot.retrieval.bot import Bot
 from qabot.retrieval.lexical import BM25, stems
 from qabot.retrieval.search import search
 from qabot.storage import atomic
-from qabot.text.words import plain, question_key
+from qabot.text.words import plain
 
 TREC_DEPTH = 1000
 
@@ -66,7 +67,7 @@ def score(bot: Bot, protocol: Protocol, top_k: Sequence[int], trec: Path | None 
 
 def _notes(protocol: Protocol) -> list[str]:
     notes, index = [], protocol.index
-    own = [question_key(question.text) for question in protocol.questions]
+    own = keys_of(protocol.questions)
     asked = index.questions.answers[~np.isin(index.question_keys, [*protocol.hidden, *own])]
     if not judges_stored_questions(protocol.questions, asked.tolist()):
         notes.append(

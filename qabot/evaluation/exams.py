@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from qabot.data.dataset import Dataset, Entry, Question, entries_of, from_rows, held_out_keys, questions_of
+from qabot.data.dataset import Dataset, Entry, Question, from_rows, keys_of, questions_of
 from qabot.data.rows import Layout
 from qabot.data.sources import BUILT_IN, load_dataset, load_rows_like
 from qabot.errors import QabotError
 from qabot.retrieval import run
 from qabot.retrieval.bot import Bot
-from qabot.text.words import digest, question_key
+from qabot.text.words import digest
 
 
 class Exam(NamedTuple):
@@ -26,18 +26,18 @@ def choose_exam(bot: Bot, data: str | None, split: str, layout: Layout) -> Exam:
     if split not in ("valid", "test"):
         raise QabotError(f"No split {split!r}: choose valid or test.")
     plan, held_out = bot.record.plan, run.read(bot.folder / run.HELD_OUT, run.HeldOut)
-    hidden = held_out_keys(held_out.valid, held_out.test)
+    hidden = keys_of(held_out.valid + held_out.test)
     own = Exam(f"{Path(plan.data).name}, {split} split", getattr(held_out, split), held_out.answer_keys, [], hidden)
     if data is None or (data in BUILT_IN and data == plan.data):
         return own
 
     def other(name: str, questions: list[Question], entries: list[Entry], hidden: list[int]) -> Exam:
         answers, trained = [entry.answer for entry in entries], set(held_out.trained_keys)
-        seen = sum(question_key(question.text) in trained for question in questions)
+        seen = sum(key in trained for key in keys_of(questions))
         return Exam(name, questions, [*map(digest, answers)], answers, hidden, seen if bot.record.best_epoch else 0)
 
     def split_of(dataset: Dataset) -> Exam:
-        hidden = held_out_keys(dataset.valid, dataset.test)
+        hidden = keys_of(dataset.valid + dataset.test)
         return other(f"{Path(data).name}, {split} split", getattr(dataset, split), dataset.entries, hidden)
 
     if data in BUILT_IN:
@@ -48,7 +48,6 @@ def choose_exam(bot: Bot, data: str | None, split: str, layout: Layout) -> Exam:
         return own  # the training file itself: most of its questions are no test
     if any(row.split for row in rows):
         return split_of(dataset)
-    entries = entries_of(rows)
-    if not (questions := questions_of(rows, entries)):
+    if not (questions := questions_of(rows, dataset.entries)):
         raise QabotError(f"{data} holds no question with a right answer.")
-    return other(f"the questions of {Path(data).name}", questions, entries, [])
+    return other(f"the questions of {Path(data).name}", questions, dataset.entries, [])

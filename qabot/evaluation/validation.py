@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from qabot.data.dataset import Dataset, Entry, Question, held_out_keys
+from qabot.data.dataset import Dataset, Entry, Question, keys_of
 from qabot.evaluation.fitting import Trial, default_fusion, judges_stored_questions
 from qabot.evaluation.metrics import right_ranks, summarize
 from qabot.retrieval.embedder import Embedder
@@ -65,7 +65,7 @@ class Validation:
 
 
 def _search(dataset: Dataset, questions: list[Question], index: Index, embedder: Embedder) -> Iterator[Search]:
-    hidden = np.array(held_out_keys(dataset.valid, dataset.test), np.int64)
+    hidden = np.array(keys_of(dataset.valid + dataset.test), np.int64)
     return search(index, embedder, [question.text for question in questions], hidden=hidden)
 
 

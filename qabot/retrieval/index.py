@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from qabot.data.dataset import Entry
-from qabot.ragged import offsets_of, positions
+from qabot.ragged import offsets_of, owners_of, positions
 from qabot.retrieval.arrays import map_arrays, save_arrays
 from qabot.retrieval.embedder import TOKEN_SCALE, Embedder, Vectors
 from qabot.retrieval.lexical import BM25, pairs, stems_and_prefixes
@@ -38,7 +38,7 @@ class Shelf(NamedTuple):
             vectors = previous.vectors.join(embedder.embed([texts[row] for row in new], role))
             vectors = vectors.take(np.array([rows[key] for key in digests.tolist()], int))
         bm25 = BM25.build(stems_and_prefixes(text) + pairs(text) for text in texts)
-        return cls(digests, np.repeat(np.arange(len(groups)), sizes), offsets_of(sizes), vectors, bm25)
+        return cls(digests, owners_of(sizes), offsets_of(sizes), vectors, bm25)
 
     def match_tokens(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`: the weighted mean over a question's tokens of their best cosine with any of its own."""

@@ -63,9 +63,10 @@ def search(
     An evaluation passes `hidden`, the keys of stored questions not to use; a question's own copy is then hidden too.
     """
     usable = np.ones(len(index.question_keys), bool) if hidden is None else ~np.isin(index.question_keys, hidden)
-    for number, (vectors, cosines) in enumerate(_embed(index, embedder, questions)):
-        question, terms = questions[number], _terms(index, plain(questions[number]))
-        familiarity, novelty = _vocabulary_shares(index, embedder.tokenizer, keywords(plain(question)))
+    texts = [plain(question) for question in questions]
+    for number, (vectors, cosines) in enumerate(_embed(index, embedder, texts)):
+        question, terms = questions[number], _terms(index, texts[number])
+        familiarity, novelty = _vocabulary_shares(index, embedder.tokenizer, keywords(texts[number]))
         passages = _Scan(index.passages, cosines[0], index.passages.bm25.similarity(terms))
         asked = _Scan(index.questions, cosines[1], index.questions.bm25.similarity(terms))
         exact = index.question_keys == question_key(question)
@@ -100,7 +101,7 @@ def _embed(index: Index, embedder: Embedder, questions: Sequence[str]) -> Iterat
     shelves = (index.passages.vectors.pooled, index.questions.vectors.pooled)
     step = max(1, MAX_COSINES // sum(map(len, shelves)))
     for start in range(0, len(questions), step):
-        vectors = embedder.embed([plain(question) for question in questions[start : start + step]], "query")
+        vectors = embedder.embed(questions[start : start + step], "query")
         cosines = [vectors.pooled @ shelf.T for shelf in shelves]
         for row in range(len(vectors.pooled)):
             yield vectors.take(np.array([row])), [each[row] for each in cosines]

@@ -8,14 +8,13 @@ import safetensors.torch
 import torch
 
 from qabot.data.corpus import Corpus, load_corpus
-from qabot.data.dataset import Dataset
+from qabot.data.dataset import Dataset, keys_of
 from qabot.encoders.pretrained import pretrained_tokenizer
 from qabot.errors import QabotError
 from qabot.evaluation.validation import Validation, fit_fusion
 from qabot.retrieval import run
 from qabot.retrieval.embedder import Embedder
 from qabot.retrieval.index import Index
-from qabot.text.words import question_key
 from qabot.training.export import export, torch_forward
 from qabot.training.folder import CHECKPOINT, CORPUS, PLAN, RESULT, publish
 from qabot.training.loop import train_epochs
@@ -55,7 +54,7 @@ def run_job(folder: Path, plan: run.Plan, dataset: Dataset, device: torch.device
         log.info("Indexing %d answers.", len(dataset.entries))
         index = Index.build(dataset.entries, embedder)
         index.save(result / run.INDEX)
-        trained_keys = [question_key(question.text) for question in dataset.train]
+        trained_keys = keys_of(dataset.train)
         run.write(
             result / run.HELD_OUT, run.HeldOut(index.answer_keys.tolist(), trained_keys, dataset.valid, dataset.test)
         )

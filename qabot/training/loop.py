@@ -25,6 +25,8 @@ def train_epochs(
 ) -> tuple[list[Epoch], int]:
     """Go on from `checkpoint` if it exists. Returns the history and the best epoch, whose weights the model keeps."""
     config = trainer.config
+    if config.epochs == 0:
+        return [], 0
     state: dict[str, Any] = {"history": [], "best": None}
     if checkpoint.exists():
         with reading(checkpoint):
@@ -32,8 +34,6 @@ def train_epochs(
             trainer.load_state_dict(state["trainer"])
         log.info("Resuming after epoch %d.", state["history"][-1]["number"])
     history, best = msgspec.convert(state["history"], list[Epoch]), state["best"]
-    if config.epochs == 0:
-        return [], 0
     if validation.questions:
         log.info("Validating on %d questions among %d answers.", len(validation.questions), len(validation.entries))
 

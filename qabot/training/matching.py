@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from qabot.encoders.kernels import parallel_kernel, serial_blas
-from qabot.ragged import offsets_of
+from qabot.ragged import offsets_of, owners_of
 from qabot.training.texts import Encoded
 
 
@@ -30,7 +30,7 @@ def plain_best_cosines(questions: Tensor, answers: Tensor, lengths: np.ndarray) 
 
 
 def _owners(lengths: np.ndarray, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.repeat(np.arange(len(lengths)), lengths)).to(device)
+    return torch.from_numpy(owners_of(lengths)).to(device)
 
 
 class CpuBestCosines(torch.autograd.Function):

@@ -15,6 +15,7 @@ from qabot.encoders.base import Lexicon
 from qabot.encoders.kernels import serial_blas
 from qabot.encoders.tower import Model
 from qabot.errors import QabotError
+from qabot.ragged import owners_of
 from qabot.text.tokenizer import Role
 from qabot.text.vectors import STANDARD_DEVIATION
 from qabot.training.batches import Batch, Batches
@@ -113,7 +114,7 @@ def _lexicon(arrays: dict[str, np.ndarray], size: int) -> Lexicon:
 
     lengths = np.concatenate([arrays["query.lengths"], arrays["document.lengths"]])
     ids = np.concatenate([arrays["query.ids"], arrays["document.ids"]])
-    occurrences = np.sort(np.repeat(np.arange(len(lengths)), lengths) * size + ids)
+    occurrences = np.sort(owners_of(lengths) * size + ids)
     texts = np.bincount(occurrences[np.diff(occurrences, prepend=-1) > 0] % size, minlength=size)
     return Lexicon(vectors, torch.tensor(np.log1p(len(lengths) / (texts + 1)), dtype=torch.float32))
 
