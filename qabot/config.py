@@ -38,11 +38,13 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     dropout: Share = 0.15
     separate_towers: bool = False
     token_size: Natural = 64
+    token_reach: Natural = 2
     pretrained: str = "auto"
 
     # The loss
     negatives: Literal["pool", "batch", "resample"] = "batch"
     pairs: Literal["all", "one"] = "all"
+    crop: Natural = 0
     margin: Amount = 0.1
     temperature: Amount = 0.05
     token_margin: Amount = 0.05
@@ -55,6 +57,20 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     lr: Amount = 5e-3
     embedding_lr: Amount = 4e-2
     schedule: Literal["linear", "constant"] = "linear"
+    max_norm: Amount = 0.0
+    shard_tables: bool = False
+
+    # Further models, each trained by itself
+    combine: tuple["Config", ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(other.combine for other in self.combine):
+            raise ValueError("a combined model cannot have `combine` itself")
+
+    @property
+    def members(self) -> list["Config"]:
+        """The settings of each model of the run."""
+        return [self, *self.combine]
 
 
 def make_config(settings: dict[str, Any]) -> Config:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
+import msgspec
 
 from qabot.config import make_config, read_recipe
-from qabot.data.corpus import corpus_path, load_corpus
-from qabot.data.dataset import MIN_QUESTIONS, entries_of
+from qabot.data.corpus import load_corpus
+from qabot.data.dataset import MIN_QUESTIONS, Dataset, entries_of
 from qabot.data.download import fetch_insuranceqa, fetch_vectors
 from qabot.data.rows import Layout
 from qabot.data.sources import BUILT_IN, load_dataset, load_rows_like
@@ -48,15 +48,15 @@ def preprocess(
     **settings: Any,
 ) -> Path:
     """Fill the cache that `train` would use with the same arguments, and return the pickle's path."""
-    settings = _settings(config, settings)
-    if "model" in settings:
-        from qabot.encoders import encoder_class
+    from qabot.training.settings import member_settings, with_defaults
 
-        settings = {**encoder_class(settings["model"]).defaults, **settings}
+    configs = [*map(with_defaults, member_settings(_settings(config, settings)))]
     layout = Layout(question_column, answer_column, encoding)
     dataset = load_dataset(_source(data), layout, _source(valid) if valid else None)
-    load_corpus(dataset, make_config(settings))
-    return corpus_path(dataset, make_config(settings))
+    paths = [
+        load_corpus(dataset, each)[1] for each in [each for each in configs if each.model != "pretrained"] or configs
+    ]
+    return paths[0]
 
 
 def train(
@@ -82,14 +82,37 @@ def train(
     settings = _settings(config, {"model": model, **settings})
     layout = Layout(question_column, answer_column, encoding)
 
-    from qabot.training.folder import PLAN, find_unfinished, new_folder, refuse_changes
+    from qabot.training import ranks
+    from qabot.training.job import run_job
+    from qabot.training.settings import find_device
 
-    out = Path(out).expanduser() if out else None
+    ranks.join()
+    chosen, out = find_device(device), Path(out).expanduser() if out else None
+    folder, plan, dataset, resumed = ranks.by_first(
+        lambda: _plan(data, valid, layout, settings, out, resume, overwrite)
+    )
+    run_job(folder, plan, dataset, chosen, resumed)
+    return Bot(folder)
+
+
+def _plan(
+    data: StrPath | None,
+    valid: StrPath | None,
+    layout: Layout,
+    settings: dict[str, Any],
+    out: Path | None,
+    resume: bool,
+    overwrite: bool,
+) -> tuple[Path, Plan, Dataset, bool]:
+    """Where to train, how and on what, and whether that resumes a run."""
+    from qabot.training.folder import PLAN, find_unfinished, new_folder, refuse_changes
+    from qabot.training.settings import settle
+
     before = None
     if resume and (folder := find_unfinished(out)):
         before = read(folder / UNFINISHED / PLAN, Plan)
         data, valid, layout = data or before.data, valid or before.valid, layout.over(before.layout)
-        settings = {**structs.asdict(before.config), **settings}
+        settings = {**msgspec.to_builtins(before.config), **settings}
     elif resume and not (data or settings):  # a command that says what to train may simply start
         raise QabotError("There is no unfinished run to resume. If it has its own folder, name that with --out.")
     else:
@@ -102,14 +125,10 @@ def train(
     if not dataset.test:
         log.warning("This data is too small to evaluate: holding questions out takes %d or more.", MIN_QUESTIONS)
 
-    from qabot.training.job import run_job
-    from qabot.training.settings import find_device, settle
-
     plan = Plan(data, valid, layout, dataset.fingerprint(), settle(settings, dataset))
     if before:
         refuse_changes(before, plan)
-    run_job(folder, plan, dataset, find_device(device), resume=before is not None)
-    return Bot(folder)
+    return folder, plan, dataset, before is not None
 
 
 def evaluate(
@@ -135,8 +154,9 @@ def evaluate(
     if report:
         from qabot.evaluation.report import write_report
 
-        title = f"{bot.record.plan.config.model} on {Path(bot.record.plan.data).name}"
-        write_report(Path(report), evaluation, bot.record.history, title)
+        models = " and ".join(member.model for member in bot.record.plan.config.members)
+        title = f"{models} on {Path(bot.record.plan.data).name}"
+        write_report(Path(report), evaluation, bot.record.trainings[0].history, title)
     return evaluation
 
 

@@ -22,6 +22,13 @@ def positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.arange(gathered[-1]) + np.repeat(offsets[rows] - gathered[:-1], lengths), gathered
 
 
+def padded(items: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """[rows, longest]: the `lengths` items from each of `starts`, then zeros."""
+    steps = np.arange(lengths.max())
+    real = steps < lengths[:, None]
+    return items[(starts[:, None] + steps) * real].astype(np.int64) * real
+
+
 def by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
     """Group rows of similar length, longest first, so that each group pads to at most `budget` items.
 

@@ -32,7 +32,7 @@ def train_and_test(name, train, test, model, work):
     scores = ", ".join(f"{system} {metrics['accuracy@1']:.1%}" for system, metrics in result.systems.items())
     low, high = result.intervals["hybrid"]
     print(f"{name}: {scores} ({low:.1%} to {high:.1%}); {result.questions} questions, {result.candidates} candidates")
-    print(f"  trained in {seconds:.0f} s, epoch {bot.record.best_epoch} kept.", *result.notes)
+    print(f"  trained in {seconds:.0f} s, epoch {bot.record.trainings[0].best_epoch} kept.", *result.notes)
     return bot, result
 
 

@@ -21,6 +21,11 @@ def main() -> None:
     log = logging.getLogger("qabot")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
+    if (
+        "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
+    ):  # under torchrun, the first rank speaks for all
+        log.setLevel(logging.ERROR)
+        sys.stdout = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an answer in a script that the terminal lacks
     try:

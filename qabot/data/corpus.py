@@ -13,7 +13,7 @@ from qabot.data.cache import cache_path, cached
 from qabot.data.dataset import Dataset
 from qabot.data.download import VECTORS, fetch_vectors
 from qabot.errors import QabotError
-from qabot.text.tokenizer import Role, Tokenizer, WordTokenizer, tokenize
+from qabot.text.tokenizer import Role, Tokenizer, WordTokenizer
 from qabot.text.vectors import read_vectors, train_vectors, whiten
 from qabot.text.words import plain
 
@@ -32,14 +32,14 @@ class Corpus(Struct):
     def build(cls, dataset: Dataset, tokenizer: Tokenizer, vectors: np.ndarray | None = None) -> "Corpus":
         arrays = {} if vectors is None else {"vectors": vectors}
         for role, texts in _texts(dataset).items():
-            arrays[f"{role}.ids"], arrays[f"{role}.lengths"] = tokenize(tokenizer, texts, role)
+            arrays[f"{role}.ids"], arrays[f"{role}.lengths"] = tokenizer.encode(texts, role)
         return cls(tokenizer, safetensors.numpy.save(arrays))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(self.packed)
 
 
-def corpus_path(dataset: Dataset, config: Config) -> Path:
+def _corpus_path(dataset: Dataset, config: Config) -> Path:
     source = VECTORS.get(config.vectors, config.vectors)
     if config.vectors not in (*VECTORS, "corpus"):
         if not Path(config.vectors).is_file():
@@ -52,8 +52,10 @@ def corpus_path(dataset: Dataset, config: Config) -> Path:
     return cache_path("corpus", [dataset.fingerprint(), source, [getattr(config, name) for name in settings]])
 
 
-def load_corpus(dataset: Dataset, config: Config) -> Corpus:
-    return cached(corpus_path(dataset, config), Corpus, lambda: _preprocess(dataset, config))
+def load_corpus(dataset: Dataset, config: Config) -> tuple[Corpus, Path]:
+    """The corpus, and where it is cached."""
+    path = _corpus_path(dataset, config)
+    return cached(path, Corpus, lambda: _preprocess(dataset, config)), path
 
 
 def _preprocess(dataset: Dataset, config: Config) -> Corpus:

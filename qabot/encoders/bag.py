@@ -2,10 +2,11 @@
 
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
 
 from qabot.config import Config
-from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, WordWeights
+from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, WordWeights, real_tokens
 
 
 class Bag(TokenEncoder):
@@ -15,8 +16,9 @@ class Bag(TokenEncoder):
         super().__init__(config, lexicon)
         self.embedding = WordEmbedding(config, lexicon)
         self.weights = WordWeights(lexicon)
-        self.state_sizes = [self.embedding.size]
+        self.state_size = self.embedding.size
 
-    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         words = self.embedding(tokens)
-        return (self.weights(tokens, lengths)[:, None] @ words)[:, 0], [words]
+        weights = self.weights(tokens).masked_fill(~real_tokens(tokens, lengths), -torch.inf).softmax(dim=1)
+        return (weights[:, None] @ words)[:, 0], words

@@ -19,6 +19,7 @@ class Encoder(nn.Module):
     """Token ids in, one vector a text out. Padding and batch neighbours must not change a text's vector."""
 
     defaults: ClassVar[dict[str, Any]] = {}  # the settings that suit this encoder better than Config's
+    skips_padding: ClassVar[bool] = False  # if padding costs it nothing, a batch is not split by length
 
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__()
@@ -31,10 +32,10 @@ class Encoder(nn.Module):
 class TokenEncoder(Encoder):
     """An encoder that also has a state for each token, which token matching needs."""
 
-    state_sizes: list[int]  # a state may come in parts, which saves joining them
+    state_size: int
 
-    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """The texts' vectors, and each part of the tokens' states as [texts, steps, size]."""
+    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """The texts' vectors, and the tokens' states: [texts, steps, size], or end to end as [tokens, size]."""
         raise NotImplementedError
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
@@ -55,17 +56,21 @@ class WordEmbedding(nn.Module):
 
 
 class WordWeights(nn.Module):
-    """A learned weight for each token, starting from its IDF. A text's weights sum to one; padding has none."""
+    """The logarithm of a learned weight for each token, starting from its IDF."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         super().__init__()
         self.table = nn.Embedding.from_pretrained(lexicon.idf.log()[:, None], freeze=False, sparse=True)
 
-    def forward(self, tokens: Tensor, lengths: Tensor, shift: Tensor | float = 0.0) -> Tensor:
-        logits = self.table(tokens)[..., 0] + shift
-        return logits.masked_fill(~real_tokens(tokens, lengths), -torch.inf).softmax(dim=1)
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.table(tokens)[..., 0]
 
 
 def real_tokens(padded: Tensor, lengths: Tensor) -> Tensor:
     """[texts, steps]: true at tokens and false at padding."""
     return torch.arange(padded.shape[1], device=padded.device) < lengths[:, None]
+
+
+def unpadded(padded: Tensor, lengths: Tensor) -> Tensor:
+    """From [texts, steps, ...] to [tokens, ...]: all texts' tokens, end to end."""
+    return padded.flatten(0, 1).index_select(0, real_tokens(padded, lengths).flatten().nonzero()[:, 0])

@@ -7,31 +7,34 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from qabot.config import Config
-from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, real_tokens
+from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, real_tokens, unpadded
 from qabot.encoders.cpu_lstm import cpu_lstm
+from qabot.kernels.lstm import Pooling
 
 
 class BiLSTM(TokenEncoder):
-    """A token's state is its two LSTM states and its word vector as word2vec left it.
+    """A CPU runs it in the kernel. A GPU and the ONNX export run nn.LSTM and `pool`."""
 
-    Training bends the embedding towards the training answers, so the untrained vector matches new answers better.
-    """
+    skips_padding = True
+    pooling: ClassVar[Pooling]
 
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__(config, lexicon)
         self.embedding = WordEmbedding(config, lexicon)
         self.lstm = nn.LSTM(self.embedding.size, config.hidden_size, batch_first=True, bidirectional=True)
-        self.untrained = nn.Embedding.from_pretrained(lexicon.vectors.clone())
-        self.state_sizes = [2 * config.hidden_size, self.embedding.size]
+        self.state_size = 2 * config.hidden_size
+        # Maxima are nearly all positive, which makes all texts look alike until that common part is taken off.
+        self.centre = nn.Parameter(torch.zeros(self.state_size), requires_grad=self.pooling == "max")
 
-    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         if tokens.is_cpu and not torch.jit.is_tracing():
-            distinct, index = tokens.unique(return_inverse=True)
-            states = cpu_lstm(self.lstm, self.embedding(distinct), index, lengths)
+            distinct, words = unpadded(tokens, lengths).unique(return_inverse=True)
+            pooled, states = cpu_lstm(self.lstm, self.embedding(distinct), words, lengths, self.pooling)
         else:
             packed = pack_padded_sequence(self.embedding(tokens), lengths.cpu(), batch_first=True, enforce_sorted=False)
             states = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=tokens.shape[1])[0]
-        return self.pool(states, lengths), [states, self.untrained(tokens)]
+            pooled = self.pool(states, lengths)
+        return pooled - self.centre, states
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         """`states` is [texts, steps, 2 * hidden], and zero at padding."""
@@ -39,17 +42,16 @@ class BiLSTM(TokenEncoder):
 
 
 class MaxPool(BiLSTM):
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
-        super().__init__(config, lexicon)
-        # Maxima are nearly all positive, which makes all texts look alike until that common part is taken off.
-        self.centre = nn.Parameter(torch.zeros(2 * config.hidden_size))
+    pooling = "max"
+    defaults: ClassVar[dict[str, Any]] = {"crop": 120, "dropout": 0.2}
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         padding = 2.0 * ~real_tokens(states, lengths)  # states lie between -1 and 1
-        return (states - padding[..., None]).max(dim=1).values - self.centre
+        return (states - padding[..., None]).max(dim=1).values
 
 
 class MeanPool(BiLSTM):
+    pooling = "mean"
     defaults: ClassVar[dict[str, Any]] = {"lr": 0.015, "embedding_lr": 0.1, "margin": 0.05, "temperature": 0.033}
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
@@ -57,6 +59,7 @@ class MeanPool(BiLSTM):
 
 
 class LastState(BiLSTM):
+    pooling = "last"
     defaults: ClassVar[dict[str, Any]] = {"epochs": 4}
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:

@@ -40,11 +40,11 @@ class Pretrained(TokenEncoder):
         for module in transformer.modules():
             if isinstance(module, nn.Dropout):
                 module.p = config.dropout
-        self.state_sizes = [transformer.config.hidden_size]
+        self.state_size = transformer.config.hidden_size
 
-    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         features = self.model({"input_ids": tokens, "attention_mask": real_tokens(tokens, lengths).long()})
-        return features["sentence_embedding"], [features["token_embeddings"]]
+        return features["sentence_embedding"], features["token_embeddings"]
 
 
 def choose_pretrained(entries: Sequence[Entry]) -> str:

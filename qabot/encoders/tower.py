@@ -1,40 +1,81 @@
 """An encoder with its two heads: the unit vector of a text, and a unit vector for each token."""
 
-from functools import reduce
-
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, normalize
+from torch.nn.functional import normalize, pad
 
 from qabot.config import Config
 from qabot.encoders import encoder_class
-from qabot.encoders.base import Lexicon, TokenEncoder, WordWeights
+from qabot.encoders.base import Lexicon, TokenEncoder, WordWeights, real_tokens, unpadded
 from qabot.text.tokenizer import Role
+
+
+class Window(nn.Module):
+    """What the words around a token add to its vector: a convolution over the vectors that word2vec gave them.
+
+    Training bends an encoder's own embedding towards the training answers, so untrained vectors match new ones better.
+    """
+
+    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+        super().__init__()
+        self.reach, self.width, self.size = config.token_reach, 2 * config.token_reach + 1, config.token_size
+        self.untrained = nn.Embedding.from_pretrained(3 * normalize(lexicon.vectors))
+        self.dropout = nn.Dropout(config.dropout)
+        weight = torch.zeros(lexicon.vectors.shape[1], self.width, self.size)
+        weight[:, self.reach] = nn.init.orthogonal_(torch.empty_like(weight[:, 0]), gain=0.6)
+        self.weight = nn.Parameter(weight.flatten(1))
+
+    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """[tokens, size]. Each distinct word is projected once, for every place in the window."""
+        spaced = pad(tokens * real_tokens(tokens, lengths), (self.reach, self.reach))  # padding marks a text's edges
+        places = torch.arange(self.width, device=tokens.device)
+        positions = torch.arange(spaced.numel(), device=tokens.device).view_as(spaced)[:, : tokens.shape[1]]
+        distinct, words = spaced.flatten().unique(return_inverse=True)
+        projected = (self.dropout(self.untrained(distinct)) @ self.weight).view(-1, self.size)
+        rows = words[unpadded(positions, lengths)[:, None] + places] * self.width + places
+        if torch.jit.is_tracing():  # the exporter would turn a bag into a slow loop
+            return projected[rows].sum(dim=1)
+        return nn.functional.embedding_bag(rows, projected, mode="sum")
+
+
+class TokenHead(nn.Module):
+    def __init__(self, config: Config, lexicon: Lexicon, state_size: int) -> None:
+        super().__init__()
+        self.projection = nn.Linear(state_size, config.token_size, bias=False)
+        nn.init.orthogonal_(self.projection.weight, gain=0.8)
+        self.window = Window(config, lexicon) if lexicon.vectors.numel() else None
+        self.weights = WordWeights(lexicon)
+        self.context = nn.Linear(config.token_size, 1, bias=False)  # adjusts a word's weight to its question
+        nn.init.zeros_(self.context.weight)
+
+    def forward(self, tokens: Tensor, lengths: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Each token's unit vector, and the logarithm of its weight as a question token."""
+        vectors = self.projection(states)
+        if vectors.dim() == 3:
+            vectors = unpadded(vectors, lengths)
+        if self.window:
+            vectors = vectors + self.window(tokens, lengths)
+        unit = vectors * torch.rsqrt((vectors * vectors).sum(dim=1, keepdim=True) + 1e-12)
+        return unit, self.weights(unpadded(tokens, lengths)) + self.context(vectors)[:, 0]
 
 
 class Tower(nn.Module):
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__()
         self.encoder = encoder_class(config.model)(config, lexicon)
-        self.matches_tokens = False
+        self.head: TokenHead | None = None
         if isinstance(self.encoder, TokenEncoder) and config.token_size:
-            self.matches_tokens = True
-            self.projection = nn.Linear(sum(self.encoder.state_sizes), config.token_size, bias=False)
-            nn.init.orthogonal_(self.projection.weight)
-            self.weights = WordWeights(lexicon)
-            self.context = nn.Linear(config.token_size, 1, bias=False)  # adjusts a word's weight to its question
-            nn.init.zeros_(self.context.weight)
+            self.head = TokenHead(config, lexicon, self.encoder.state_size)
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        """The texts' vectors; with token matching, also each token's vector and its weight as a question token."""
-        if not (self.matches_tokens and isinstance(self.encoder, TokenEncoder)):
-            return (normalize(self.encoder(tokens, lengths), dim=1),)
+        """The texts' vectors; with token matching, also the head's outputs for all texts' tokens, end to end."""
+        if not (self.head and isinstance(self.encoder, TokenEncoder)):
+            return (self.pooled(tokens, lengths),)
         vectors, states = self.encoder.encode(tokens, lengths)
-        projected = reduce(
-            torch.add, map(linear, states, self.projection.weight.split(self.encoder.state_sizes, dim=1))
-        )
-        unit = projected * torch.rsqrt(projected.square().sum(dim=2, keepdim=True) + 1e-12)
-        return normalize(vectors, dim=1), unit, self.weights(tokens, lengths, self.context(projected)[..., 0])
+        return normalize(vectors, dim=1), *self.head(tokens, lengths, states)
+
+    def pooled(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        return normalize(self.encoder(tokens, lengths), dim=1)
 
 
 class Model(nn.Module):
@@ -42,7 +83,8 @@ class Model(nn.Module):
 
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__()
-        self.towers = nn.ModuleList(Tower(config, lexicon) for _ in range(2 if config.separate_towers else 1))
+        self._towers = [Tower(config, lexicon) for _ in range(2 if config.separate_towers else 1)]
+        self.towers = nn.ModuleList(self._towers)
 
-    def tower(self, role: Role) -> nn.Module:
-        return self.towers[0 if role == "query" else -1]
+    def tower(self, role: Role) -> Tower:
+        return self._towers[0 if role == "query" else -1]

@@ -24,7 +24,7 @@ TREC_DEPTH = 1000
 def score(bot: Bot, protocol: Protocol, top_k: Sequence[int], trec: Path | None = None) -> Evaluation:
     index, questions, fusion = protocol.index, protocol.questions, bot.record.fusion
     answers = [entry.answer for entry in index.entries()]
-    bm25 = BM25.build(stems(plain(answer)) for answer in answers)  # the usual baseline, not the index's variant
+    bm25 = BM25.build(map(plain, answers), stems)  # the usual baseline, not the index's variant
     searches = search(index, bot.embedder, [question.text for question in questions], protocol.pools, protocol.hidden)
 
     ranks: dict[str, list[np.ndarray]] = {"encoder": [], "bm25": [], "hybrid": []}

@@ -33,8 +33,9 @@ def choose_exam(bot: Bot, data: str | None, split: str, layout: Layout) -> Exam:
 
     def other(name: str, questions: list[Question], entries: list[Entry], hidden: list[int]) -> Exam:
         answers, trained = [entry.answer for entry in entries], set(held_out.trained_keys)
-        seen = sum(key in trained for key in keys_of(questions))
-        return Exam(name, questions, [*map(digest, answers)], answers, hidden, seen if bot.record.best_epoch else 0)
+        learned = any(training.best_epoch for training in bot.record.trainings)
+        seen = sum(key in trained for key in keys_of(questions)) if learned else 0
+        return Exam(name, questions, [*map(digest, answers)], answers, hidden, seen)
 
     def split_of(dataset: Dataset) -> Exam:
         hidden = keys_of(dataset.valid + dataset.test)

@@ -7,16 +7,18 @@ from typing import Any, cast
 import numpy as np
 from msgspec import Struct
 
-from qabot.config import THRESHOLD
+from qabot.config import THRESHOLD, Config
 from qabot.errors import QabotError
 from qabot.retrieval import run
-from qabot.retrieval.embedder import Embedder, onnx_forward
+from qabot.retrieval.bulk import POOLINGS, BulkEncoder
+from qabot.retrieval.embedder import Embedder, Member, onnx_forward, side_by_side
 from qabot.retrieval.index import Index
 from qabot.retrieval.search import ANSWERS_RERANKED, Search, search
 from qabot.text.tokenizer import Role, Tokenizer
 from qabot.text.words import plain
 
 MAX_QUESTION = 100_000  # characters
+BULK = 1_000_000  # characters; encoding this many repays loading the LSTM kernel
 
 
 class Result(Struct):
@@ -40,10 +42,9 @@ class Bot:
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = run.find_run(folder)
         self.record = run.read_record(self.folder)
-        tokenizer = run.read(self.folder / run.TOKENIZER, cast(Any, Tokenizer))
-        graphs = run.graphs(self.folder, self.record.plan.config)
-        with run.reading(graphs["query"]):
-            self.embedder = Embedder(tokenizer, onnx_forward(graphs))
+        members = run.members(self.folder, self.record.plan.config)
+        self.embedder = Embedder([_open_member(*member) for member in members])
+        self._bulk = [BulkEncoder(*member) if member[1].model in POOLINGS else None for member in members]
         with run.reading(self.folder / run.INDEX):
             self.index = Index.load(self.folder / run.INDEX)
 
@@ -72,7 +73,13 @@ class Bot:
         return self._encode(texts, "document")
 
     def _encode(self, texts: Sequence[str], role: Role) -> np.ndarray:
-        return self.embedder.embed([plain(text) for text in _checked(texts)], role, with_tokens=False).pooled
+        texts, parts = [plain(text) for text in _checked(texts)], []
+        for bulk, member in zip(self._bulk, self.embedder.members, strict=True):
+            if bulk and sum(map(len, texts)) >= BULK:
+                parts.append(bulk.encode(*member.tokenizer.encode(texts, role), role))
+            else:
+                parts.append(member.embed(texts, role, with_tokens=False).pooled)
+        return side_by_side(parts)
 
     def _reply(self, question: str, found: Search, top_k: int, threshold: float) -> Reply:
         fusion = self.record.fusion
@@ -98,6 +105,12 @@ class Bot:
 def load(run: str | Path | None = None) -> Bot:
     """Open a run's folder, or the latest finished run."""
     return Bot(run)
+
+
+def _open_member(folder: Path, config: Config) -> Member:
+    tokenizer, graphs = run.read(folder / run.TOKENIZER, cast(Any, Tokenizer)), run.graphs(folder, config)
+    with run.reading(graphs["query"]):
+        return Member(tokenizer, onnx_forward(graphs))
 
 
 def _checked(texts: Sequence[str]) -> list[str]:

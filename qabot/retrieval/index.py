@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from qabot.data.dataset import Entry
-from qabot.ragged import offsets_of, owners_of, positions
+from qabot.ragged import offsets_of, owners_of
 from qabot.retrieval.arrays import map_arrays, save_arrays
-from qabot.retrieval.embedder import TOKEN_SCALE, Embedder, Vectors
+from qabot.retrieval.embedder import Embedder, Vectors
 from qabot.retrieval.lexical import BM25, pairs, stems_and_prefixes
 from qabot.text.tokenizer import Role
 from qabot.text.words import digest, gist_key, passages, plain, question_key
@@ -30,23 +30,31 @@ class Shelf(NamedTuple):
         """Shelve a group of texts for each answer. Only texts that `previous` lacks are encoded."""
         texts = [text for group in groups for text in group]
         digests, sizes = np.array([*map(digest, texts)], np.int64), np.array([*map(len, groups)], np.int64)
-        if previous is None:
-            vectors = embedder.embed(texts, role)
-        else:
-            new = np.flatnonzero(~np.isin(digests, previous.digests))
-            rows = {key: row for row, key in enumerate([*previous.digests.tolist(), *digests[new].tolist()])}
-            vectors = previous.vectors.join(embedder.embed([texts[row] for row in new], role))
-            vectors = vectors.take(np.array([rows[key] for key in digests.tolist()], int))
-        bm25 = BM25.build(stems_and_prefixes(text) + pairs(text) for text in texts)
+        vectors = previous.reuse(texts, digests, role, embedder) if previous else embedder.embed(texts, role)
+        bm25 = BM25.build(texts, lambda text: stems_and_prefixes(text) + pairs(text))
         return cls(digests, owners_of(sizes), offsets_of(sizes), vectors, bm25)
 
+    def reuse(self, texts: list[str], digests: np.ndarray, role: Role, embedder: Embedder) -> Vectors:
+        """The vectors of `texts`: copied from this shelf, a stretch at a time, and encoded where it lacks them."""
+        rows = {key: row for row, key in enumerate(self.digests.tolist())}
+        new = np.flatnonzero(~np.isin(digests, self.digests))
+        fresh, first_fresh = embedder.embed([texts[row] for row in new], role), len(self.digests) + 1
+        sources = np.array([rows.get(key, 0) for key in digests.tolist()], int)
+        sources[new] = first_fresh + np.arange(len(new))  # after a gap, so that no stretch spans both
+        parts = [fresh.part(0, 0)]
+        for stretch in filter(len, np.split(sources, np.flatnonzero(np.diff(sources) != 1) + 1)):
+            vectors, start = (
+                (fresh, stretch[0] - first_fresh) if stretch[0] >= first_fresh else (self.vectors, stretch[0])
+            )
+            parts.append(vectors.part(start, start + len(stretch)))
+        return Vectors.join(*parts)
+
     def match_tokens(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
-        """For each of `rows`: the weighted mean over a question's tokens of their best cosine with any of its own."""
-        if not (len(question.tokens) and len(rows)):
-            return np.zeros(len(rows), np.float32)
-        at, offsets = positions(self.vectors.offsets, rows)
-        cosines = question.tokens.astype(np.float32) @ self.vectors.tokens.take(at, axis=0).astype(np.float32).T
-        return question.weights @ np.maximum.reduceat(cosines, offsets[:-1], axis=1) / TOKEN_SCALE**2
+        """A question's token matching score with each of `rows`, averaged over the models."""
+        scores = np.zeros(len(rows), np.float32)
+        for asked, shelved in zip(question.tokens, self.vectors.tokens, strict=True) if len(rows) else ():
+            scores += shelved.match(asked, rows) / len(question.tokens)
+        return scores
 
 
 class Index(NamedTuple):
@@ -61,7 +69,7 @@ class Index(NamedTuple):
     @classmethod
     def build(cls, entries: Sequence[Entry], embedder: Embedder, previous: "Index | None" = None) -> "Index":
         records = [msgspec.json.encode(entry) for entry in entries]
-        parts = [passages(plain(entry.answer), embedder.tokenizer.limits["document"]) for entry in entries]
+        parts = [passages(plain(entry.answer), embedder.passage_size) for entry in entries]
         asked = [[plain(wording.question) for wording in entry.wordings] for entry in entries]
         questions = [wording.question for entry in entries for wording in entry.wordings]
         return cls(

@@ -1,16 +1,16 @@
-"""BM25. bm25s computes the weights; looking them up takes only NumPy, which keeps a cold start short."""
+"""BM25, in Lucene's variant. Looking it up takes only NumPy, which keeps a cold start short."""
 
 import itertools
-import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
-from qabot.text.words import UNSPACED, digest, stem, words
+from qabot.ragged import offsets_of
+from qabot.text.words import UNSPACED, digest, numbered, stem, words
 
 K1, B, PREFIX = 1.5, 0.75, 4
 STOP_WORDS = frozenset(  # Lucene's English list, as in bm25s
@@ -29,7 +29,8 @@ def pairs(text: str) -> list[str]:
     """In scripts without spaces, each pair of characters, as it may be a word."""
     if text.isascii() or not _UNSPACED.search(text):
         return []
-    return [a + b for a, b in itertools.pairwise(words(text)) if _UNSPACED.match(a) and _UNSPACED.match(b)]
+    neighbours = (pair for chunk in text.split() for pair in itertools.pairwise(words(chunk)))
+    return [a + b for a, b in neighbours if _UNSPACED.match(a) and _UNSPACED.match(b)]
 
 
 @lru_cache(maxsize=1 << 18)
@@ -56,21 +57,26 @@ class BM25(NamedTuple):
     lengths: np.ndarray  # [texts]
 
     @classmethod
-    def build(cls, texts: Iterable[list[str]]) -> "BM25":
-        """Index each text's terms."""
-        import bm25s
+    def build(cls, texts: Iterable[str], terms_of: Callable[[str], list[str]]) -> "BM25":
+        """Index the terms of each text."""
+        from scipy.sparse import csr_array
 
-        logging.getLogger("bm25s").setLevel(logging.INFO)  # it sets itself to DEBUG
         ids: dict[str, int] = {}
-        corpus = [[ids.setdefault(term, len(ids)) for term in text] for text in texts]
-        terms, lengths = np.array([*map(digest, ids)], np.int64), np.array([*map(len, corpus)], np.float32)
-        if not ids:
-            return cls(terms, np.empty((0, 2), np.int64), np.empty(0, np.int32), np.empty(0, np.float32), lengths)
-        model = bm25s.BM25(k1=K1, b=B, method="lucene")
-        model.index((corpus, ids), show_progress=False, create_empty_token=False)
-        starts, order = model.scores["indptr"].astype(np.int64), terms.argsort()
-        spans = np.stack([starts[:-1], starts[1:]], axis=1)
-        return cls(terms[order], spans[order], model.scores["indices"], model.scores["data"], lengths)
+        found, lengths = numbered(texts, lambda chunk: [ids.setdefault(term, len(ids)) for term in terms_of(chunk)])
+        counts = csr_array(
+            (np.ones(len(found), np.float32), found, offsets_of(lengths)), (len(lengths), len(ids))
+        ).tocsc()
+        counts.sum_duplicates()
+        starts, holders, sizes = (
+            counts.indptr.astype(np.int64),
+            counts.indices.astype(np.int32),
+            lengths.astype(np.float32),
+        )
+        weights = idf(np.diff(starts), len(lengths)).astype(np.float32).repeat(np.diff(starts))
+        weights *= _saturation(counts.data, sizes[holders] * (len(lengths) / max(len(found), 1)))
+        terms = np.array([*map(digest, ids)], np.int64)
+        order = terms.argsort()
+        return cls(terms[order], np.stack([starts[order], starts[order + 1]], axis=1), holders, weights, sizes)
 
     def frequencies(self, terms: Sequence[str]) -> np.ndarray:
         """How many texts hold each term."""
@@ -86,10 +92,10 @@ class BM25(NamedTuple):
             return scores
         terms = Counter(question)
         spans, counts = self._spans([*terms]), np.array([*terms.values()])
-        saturation = counts / (counts + K1 * (1 - B + B * counts.sum() / self.lengths.mean()))
+        saturation = _saturation(counts, counts.sum() / self.lengths.mean())
         perfect = (counts * idf(np.diff(spans)[:, 0], len(self.lengths)) * saturation).sum()
         for (start, end), share in zip(spans.tolist(), (counts / perfect).tolist(), strict=True):
-            scores[self.texts[start:end]] += share * self.weights[start:end]
+            np.add.at(scores, self.texts[start:end], share * self.weights[start:end])
         return scores
 
     def _spans(self, terms: Sequence[str]) -> np.ndarray:
@@ -102,3 +108,7 @@ class BM25(NamedTuple):
 
 def idf(frequencies: np.ndarray, texts: int) -> np.ndarray:
     return np.log1p((texts - frequencies + 0.5) / (frequencies + 0.5))
+
+
+def _saturation(counts: np.ndarray, relative_length: np.ndarray) -> np.ndarray:
+    return counts / (counts + K1 * (1 - B + B * relative_length))

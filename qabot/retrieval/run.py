@@ -13,7 +13,7 @@ from qabot.data.dataset import Question
 from qabot.data.rows import Layout
 from qabot.errors import QabotError
 from qabot.retrieval.fusion import Fusion
-from qabot.retrieval.history import Epoch
+from qabot.retrieval.history import Training
 from qabot.storage import atomic, home
 from qabot.text.tokenizer import Role
 
@@ -21,6 +21,7 @@ FORMAT = 1
 RECORD, TOKENIZER, WEIGHTS = "run.json", "tokenizer.json", "model.safetensors"
 INDEX, HELD_OUT, UNFINISHED = "index.safetensors", "held-out.msgpack", "unfinished"
 GRAPHS = SHARED_GRAPH, QUERY_GRAPH, DOCUMENT_GRAPH = "encoder.onnx", "query.onnx", "document.onnx"
+MEMBER = "model-"  # and its number
 
 T = TypeVar("T")
 
@@ -40,8 +41,7 @@ class Record(Struct):
 
     format: int
     plan: Plan
-    history: list[Epoch]
-    best_epoch: int
+    trainings: list[Training]  # one for each model
     fusion: Fusion
 
 
@@ -56,6 +56,11 @@ class HeldOut(Struct):
 
 class _Versioned(Struct):
     format: int
+
+
+def members(folder: Path, config: Config) -> list[tuple[Path, Config]]:
+    """Each model's folder and settings. The first one's files lie in the run's own folder."""
+    return [(folder, config), *((folder / f"{MEMBER}{n}", other) for n, other in enumerate(config.combine, start=2))]
 
 
 def graphs(folder: Path, config: Config) -> dict[Role, Path]:

@@ -104,7 +104,7 @@ def _embed(index: Index, embedder: Embedder, questions: Sequence[str]) -> Iterat
         vectors = embedder.embed(questions[start : start + step], "query")
         cosines = [vectors.pooled @ shelf.T for shelf in shelves]
         for row in range(len(vectors.pooled)):
-            yield vectors.take(np.array([row])), [each[row] for each in cosines]
+            yield vectors.part(row, row + 1), [each[row] for each in cosines]
 
 
 def _terms(index: Index, question: str) -> list[str]:

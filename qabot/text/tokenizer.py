@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from qabot.errors import QabotError
-from qabot.text.words import stem, words
+from qabot.text.words import numbered, stem, words
 
 if TYPE_CHECKING:
     import tokenizers
@@ -50,8 +50,9 @@ class WordTokenizer(Struct, tag="words", dict=True):
     def knows(self, word: str) -> bool:
         return (stem(word) if self.stems else word) in self._ids
 
-    def encode(self, texts: Sequence[str], role: Role) -> list[list[int]]:
-        return [self._encode(text)[: self.limits[role]] or [PADDING] for text in texts]
+    def encode(self, texts: Sequence[str], role: Role) -> tuple[np.ndarray, np.ndarray]:
+        """Every text's ids, end to end, and each text's length."""
+        return numbered(texts, self._encode, self.limits[role], blank=[PADDING])
 
     def _encode(self, text: str) -> list[int]:
         known, first_bucket = self._ids.get, 1 + len(self.vocabulary)
@@ -91,20 +92,13 @@ class SubwordTokenizer(Struct, tag="subwords", dict=True):
         """Subwords spell any word, but they blur codes and numbers."""
         return not any(character.isdigit() for character in word)
 
-    def encode(self, texts: Sequence[str], role: Role) -> list[list[int]]:
-        encodings = self._tokenizer(role).encode_batch_fast([self.prefixes[role] + text for text in texts])
-        return [encoding.ids or [PADDING] for encoding in encodings]
+    def encode(self, texts: Sequence[str], role: Role) -> tuple[np.ndarray, np.ndarray]:
+        rows = []
+        for start in range(0, len(texts), 4096):  # in slices, as encodings are large
+            prefixed = [self.prefixes[role] + text for text in texts[start : start + 4096]]
+            encodings = self._tokenizer(role).encode_batch_fast(prefixed)
+            rows += [np.array(encoding.ids or [PADDING], np.int32) for encoding in encodings]
+        return np.concatenate([np.empty(0, np.int32), *rows]), np.array([*map(len, rows)], np.int64)
 
 
 Tokenizer = WordTokenizer | SubwordTokenizer
-
-
-def tokenize(tokenizer: Tokenizer, texts: Sequence[str], role: Role) -> tuple[np.ndarray, np.ndarray]:
-    """Every text's ids, end to end, and each text's length."""
-    ids = [np.empty(0, np.int32)]
-    lengths: list[int] = []
-    for start in range(0, len(texts), 4096):  # in slices: lists of Python ints are large
-        encoded = tokenizer.encode(texts[start : start + 4096], role)
-        ids.append(np.fromiter(itertools.chain.from_iterable(encoded), np.int32))
-        lengths += map(len, encoded)
-    return np.concatenate(ids), np.array(lengths, np.int64)

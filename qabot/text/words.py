@@ -3,8 +3,11 @@
 import hashlib
 import html
 import unicodedata
-from functools import lru_cache
+from array import array
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 
+import numpy as np
 import regex
 import Stemmer
 
@@ -55,9 +58,21 @@ def stem(word: str) -> str:
     return Stemmer.Stemmer("english", 0).stemWord(word)  # a new one each time: threads may not share a stemmer
 
 
+def numbered(
+    texts: Iterable[str], number: Callable[[str], list[int]], limit: int | None = None, blank: Iterable[int] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """All texts' ids end to end, and how many each has: at most `limit`, and those of `blank` instead of none.
+
+    `number` gives the ids of what stands between two spaces. It is called once for each distinct piece.
+    """
+    packed, nothing = cache(lambda chunk: array("i", number(chunk)).tobytes()), array("i", blank).tobytes()
+    rows = [b"".join(map(packed, text.split()))[: limit and 4 * limit] or nothing for text in texts]
+    return np.frombuffer(b"".join(rows), np.int32), np.fromiter(map(len, rows), np.int64, len(rows)) // 4
+
+
 def passages(text: str, size: int) -> list[str]:
     """Cut a text into overlapping passages of `size` words, so that all of a long answer can be matched."""
-    if len(text) <= size or len(words(text)) <= size:
+    if len(text) <= size or sum(map(len, map(_split, text.split()))) <= size:
         return [text]
     spans = [match.span() for match in _WORD.finditer(text)]
     overlap = size // 4

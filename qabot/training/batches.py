@@ -23,6 +23,7 @@ class Batch(NamedTuple):
     positives: np.ndarray  # a right answer for each question
     answers: np.ndarray  # every answer in the batch, once, in rising order
     negatives: np.ndarray  # [questions, answers]: which answers count against which question
+    crops: np.ndarray | None  # how many tokens of each answer to read, if not all
 
 
 class Batches:
@@ -62,7 +63,8 @@ class Batches:
             negatives = ~self._right(rows, answers)
             if config.negatives == "pool":
                 negatives &= answers == extra[:, None]
-            yield Batch(rows, positives, answers, negatives)
+            crops = rng.integers(-(-config.crop // 2), 3 * config.crop // 2 + 1, len(answers)) if config.crop else None
+            yield Batch(rows, positives, answers, negatives, crops)
 
     def _right(self, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """[rows, answers]: whether the answer is right for the question."""

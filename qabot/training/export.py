@@ -39,9 +39,8 @@ def export(model: Model, tokenizer: Tokenizer, paths: dict[Role, Path]) -> None:
             for lengths in ([1], [min(2, longest), longest, 1]):
                 tokens, sizes = _example(tokenizer, lengths)
                 ours, theirs = torch_forward(model)(role, tokens, sizes), exported(role, tokens, sizes)
-                _compare(ours[0], theirs[0], "the export differs from torch")
-                for mine, other in zip(ours[1:], theirs[1:], strict=True):
-                    _compare(mine[tokens > 0], other[tokens > 0], "the exported token vectors differ from torch's")
+                for mine, other in zip(ours, theirs, strict=True):
+                    _compare(mine, other, "the export differs from torch")
                 alone = exported(role, tokens[:1, : lengths[0]], sizes[:1])
                 _compare(alone[0], theirs[0][:1], "padding or batch neighbours change a text's vector")
         except Exception as error:  # a user's encoder, the exporter and onnxruntime each have errors of their own
@@ -51,7 +50,7 @@ def export(model: Model, tokenizer: Tokenizer, paths: dict[Role, Path]) -> None:
 
 def _trace(model: Model, role: Role, example: tuple[np.ndarray, np.ndarray], path: Path) -> None:
     outputs = ["vectors", "token_vectors", "token_weights"][: len(torch_forward(model)(role, *example))]
-    axes = {name: {0: "texts", 1: "steps"} for name in ("tokens", *outputs[1:])}
+    axes = {name: {0: "texts" if name in ("lengths", "vectors") else "real_tokens"} for name in ("lengths", *outputs)}
     with _silence():  # the tracer doubts a lot; the comparison afterwards decides
         torch.onnx.export(
             model.tower(role),
@@ -59,7 +58,7 @@ def _trace(model: Model, role: Role, example: tuple[np.ndarray, np.ndarray], pat
             path,
             input_names=["tokens", "lengths"],
             output_names=outputs,
-            dynamic_axes={**axes, "lengths": {0: "texts"}, "vectors": {0: "texts"}},
+            dynamic_axes={**axes, "tokens": {0: "texts", 1: "steps"}},
             opset_version=17,
             dynamo=False,  # the newer exporter cannot take a packed LSTM
         )

@@ -25,7 +25,7 @@ def new_folder(out: Path | None, data: str, overwrite: bool) -> Path:
     if (out / run.RECORD).exists() and (out / run.HELD_OUT).exists():  # other programs write a run.json too
         if not overwrite:
             raise QabotError(f"{out} holds a finished run: choose another --out, or pass --overwrite.")
-    elif (out / run.UNFINISHED / CHECKPOINT).exists():
+    elif any((out / run.UNFINISHED).rglob(CHECKPOINT)):
         if not overwrite:
             raise QabotError(f"{out} holds an unfinished run: continue it with --resume, or pass --overwrite.")
     elif not (out / run.UNFINISHED / PLAN).exists() and any(map(Path.is_file, out.rglob("[!.]*"))):
@@ -53,6 +53,10 @@ def publish(folder: Path) -> None:
     result = folder / run.UNFINISHED / RESULT
     for earlier in (run.RECORD, *run.GRAPHS):
         (folder / earlier).unlink(missing_ok=True)
+    for number in itertools.count(2):
+        if not (folder / f"{run.MEMBER}{number}" / run.TOKENIZER).exists():
+            break
+        shutil.rmtree(folder / f"{run.MEMBER}{number}")
     for path in sorted(result.iterdir(), key=lambda path: path.name == run.RECORD):
         path.replace(folder / path.name)
     run.mark_latest(folder)

@@ -4,6 +4,7 @@ import copy
 import io
 import logging
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,20 @@ import torch
 
 from qabot.evaluation.validation import Validation
 from qabot.retrieval.embedder import Embedder
-from qabot.retrieval.history import Epoch
+from qabot.retrieval.history import Epoch, Training
 from qabot.retrieval.run import reading
 from qabot.storage import atomic
+from qabot.training import ranks
 from qabot.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
 
-def train_epochs(
-    trainer: Trainer, validation: Validation, embedder: Embedder, checkpoint: Path
-) -> tuple[list[Epoch], int]:
-    """Go on from `checkpoint` if it exists. Returns the history and the best epoch, whose weights the model keeps."""
+def train_epochs(trainer: Trainer, validation: Validation, embedder: Embedder, checkpoint: Path) -> Training:
+    """Go on from `checkpoint` if it exists. The model ends with the weights of its best epoch."""
     config = trainer.config
     if config.epochs == 0:
-        return [], 0
+        return Training([], 0)
     state: dict[str, Any] = {"history": [], "best": None}
     if checkpoint.exists():
         with reading(checkpoint):
@@ -41,7 +41,7 @@ def train_epochs(
     for number in range(history[-1].number + 1 if history else 0 if pretrained else 1, config.epochs + 1):
         start = time.perf_counter()
         loss = trainer.train_epoch(number) if number else None
-        systems = validation.judge(embedder)
+        systems = ranks.by_first(partial(validation.judge, embedder))
         accuracy = {name: metrics["accuracy@1"] for name, metrics in systems.items()}
         history.append(Epoch(number, loss, accuracy, round(time.perf_counter() - start, 2)))
         log.info("%s", _describe(history[-1], config.epochs))
@@ -49,20 +49,26 @@ def train_epochs(
         merit = sum(systems[name]["mrr"] for name in _judges(trainer) if systems)
         if best is None or merit >= best["merit"]:
             best = {"epoch": number, "merit": merit, "weights": copy.deepcopy(trainer.model.state_dict())}
-        buffer = io.BytesIO()
-        torch.save({"trainer": trainer.state_dict(), "history": msgspec.to_builtins(history), "best": best}, buffer)
-        with atomic(checkpoint) as scratch:
-            scratch.write_bytes(buffer.getbuffer())
+        state = {"trainer": trainer.state_dict(), "history": msgspec.to_builtins(history), "best": best}
+        ranks.by_first(partial(_save, state, checkpoint))
 
+    log.info("Keeping epoch %d.", best["epoch"])
     trainer.model.load_state_dict(best["weights"])
-    return history, best["epoch"]
+    return Training(history, best["epoch"])
+
+
+def _save(state: dict[str, Any], checkpoint: Path) -> None:
+    buffer = io.BytesIO()  # so that a full disk is a plain OSError
+    torch.save(state, buffer)
+    with atomic(checkpoint) as scratch:
+        scratch.write_bytes(buffer.getbuffer())
 
 
 def _judges(trainer: Trainer) -> list[str]:
     """The systems whose MRR picks the best epoch."""
     if trainer.config.model == "pretrained":
         return ["hybrid"]  # fine-tuning must not worsen what `ask` returns
-    return ["encoder", "hybrid"] if trainer.model.tower("query").matches_tokens else ["encoder"]
+    return ["encoder", "hybrid"] if trainer.model.tower("query").head else ["encoder"]
 
 
 def _describe(epoch: Epoch, epochs: int) -> str:

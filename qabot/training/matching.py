@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qabot.encoders.kernels import parallel_kernel, serial_blas
+from qabot.kernels import serial_blas
+from qabot.kernels.matching import best_cosines, best_cosines_backward
 from qabot.ragged import offsets_of, owners_of
 from qabot.training.texts import Encoded
 
@@ -15,11 +16,10 @@ from qabot.training.texts import Encoded
 def token_scores(questions: Encoded, answers: Encoded) -> Tensor:
     """[questions, answers]: the weighted mean of the question tokens' best cosines."""
     assert questions.tokens is not None and questions.weights is not None and answers.tokens is not None
-    best_cosines = CpuBestCosines.apply if questions.tokens.is_cpu else plain_best_cosines
-    best = best_cosines(questions.tokens, answers.tokens, answers.lengths)
-    owners = _owners(questions.lengths, best.device)
-    scores = best.new_zeros(len(questions.rows), len(answers.rows))
-    return scores.index_add(0, owners, best.T * questions.weights[:, None])
+    match = CpuBestCosines.apply if questions.tokens.is_cpu else plain_best_cosines
+    best = match(questions.tokens, answers.tokens, answers.lengths)
+    others = _owners(questions.lengths, best.device) != torch.arange(len(questions.rows), device=best.device)[:, None]
+    return questions.weights.masked_fill(others, -torch.inf).softmax(dim=1) @ best.T
 
 
 def plain_best_cosines(questions: Tensor, answers: Tensor, lengths: np.ndarray) -> Tensor:
@@ -34,45 +34,16 @@ def _owners(lengths: np.ndarray, device: torch.device) -> Tensor:
 
 
 class CpuBestCosines(torch.autograd.Function):
-    """The same, an answer at a time so that the cosines stay in the cache. Only the winners get a gradient."""
+    """The same, by the CPU kernel."""
 
     @staticmethod
     def forward(ctx: Any, questions: Tensor, answers: Tensor, lengths: np.ndarray) -> Tensor:
         ctx.tokens = questions.detach().numpy(), answers.detach().numpy()
         with serial_blas():
-            best, ctx.winners = _forward(*ctx.tokens, offsets_of(lengths))
+            best, ctx.winners = best_cosines(*ctx.tokens, offsets_of(lengths), numba.get_num_threads())
         return torch.from_numpy(best)
 
     @staticmethod
     def backward(ctx: Any, d_best: Tensor) -> tuple[Tensor, Tensor, None]:
-        d_questions, d_answers = _backward(*ctx.tokens, ctx.winners, d_best.contiguous().numpy())
+        d_questions, d_answers = best_cosines_backward(*ctx.tokens, ctx.winners, d_best.contiguous().numpy())
         return torch.from_numpy(d_questions), torch.from_numpy(d_answers), None
-
-
-@parallel_kernel
-def _forward(questions: Any, answers: Any, offsets: Any) -> Any:
-    count = len(offsets) - 1
-    best, winners = np.full((count, len(questions)), -2, np.float32), np.zeros((count, len(questions)), np.int32)
-    for turn in numba.prange(count):
-        answer = 2 * turn if 2 * turn < count else 2 * turn - count + 1 - count % 2  # share out the long answers
-        cosines = answers[offsets[answer] : offsets[answer + 1]] @ questions.T
-        top, winner = best[answer], winners[answer]
-        for step in range(len(cosines)):
-            row, token = cosines[step], np.int32(offsets[answer] + step)
-            for j in range(len(row)):
-                winner[j] = token if row[j] > top[j] else winner[j]
-                top[j] = max(top[j], row[j])
-    return best, winners
-
-
-@parallel_kernel
-def _backward(questions: Any, answers: Any, winners: Any, d_best: Any) -> Any:
-    d_questions, d_answers = np.zeros_like(questions), np.zeros_like(answers)
-    for side in numba.prange(2):
-        for answer in range(len(winners)):
-            for j in range(len(questions)):
-                token, d = winners[answer, j], d_best[answer, j]
-                source, target = (questions[j], d_answers[token]) if side else (answers[token], d_questions[j])
-                for k in range(len(source)):
-                    target[k] += d * source[k]
-    return d_questions, d_answers

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from typing import Any
 
 import torch
@@ -14,26 +15,51 @@ from qabot.encoders.pretrained import choose_pretrained, pretrained_tokenizer
 from qabot.errors import QabotError
 from qabot.evaluation.fitting import ENOUGH
 from qabot.evaluation.validation import valid_judges_stored_questions
+from qabot.training import ranks
 
 MAX_ANSWERS_FOR_PRETRAINED = 5000  # a transformer takes too long over more
 MIN_STEPS, MAX_EPOCHS = 100, 20  # small data gets more epochs than the default
+MIN_PAIRS_FOR_REACH = 5000  # from fewer, a token learns its neighbours by heart
 
 log = logging.getLogger(__name__)
 
 
 def settle(settings: dict[str, Any], dataset: Dataset) -> Config:
     """Fill in what the user left out, from the encoder's defaults and the data."""
-    model = settings.get("model") or _choose_model(settings, dataset)
-    config = make_config({**encoder_class(model).defaults, **settings, "model": model})
-    if model == "pretrained":
+    first, *others = member_settings({**settings, "model": settings.get("model") or _choose_model(settings, dataset)})
+    return replace(_settle_one(first, dataset), combine=tuple(_settle_one(other, dataset) for other in others))
+
+
+def member_settings(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    """The user's settings for each model. Combined ones count on from the first one's seed, or they would be copies."""
+    first = {name: value for name, value in settings.items() if name != "combine"}
+    others = enumerate(settings.get("combine", ()), start=settings.get("seed", 0) + 1)
+    return [first, *({"seed": seed % 2**32, **other} for seed, other in others)]
+
+
+def with_defaults(settings: dict[str, Any]) -> Config:
+    return make_config({**encoder_class(make_config(settings).model).defaults, **settings})
+
+
+def _settle_one(settings: dict[str, Any], dataset: Dataset) -> Config:
+    config = with_defaults(settings)
+    if config.shard_tables and (ranks.count() == 1 or config.model == "pretrained"):
+        raise QabotError(
+            "shard_tables needs several processes, as `torchrun` starts, and a model other than pretrained."
+        )
+    if config.model == "pretrained":
         if config.pretrained == "auto":
             config = replace(config, pretrained=choose_pretrained(dataset.entries))
         if "epochs" not in settings and not (len(dataset.valid) >= ENOUGH and valid_judges_stored_questions(dataset)):
             log.info("Leaving its weights untuned: too few held-out questions could show harm to question matching.")
             config = replace(config, epochs=0)
-    elif "epochs" not in settings:
-        steps = math.ceil(sum(len(question.answers) for question in dataset.train) / config.batch_size)
-        config = replace(config, epochs=max(config.epochs, min(MIN_STEPS // max(steps, 1), MAX_EPOCHS)))
+    else:
+        pairs = sum(len(question.answers) for question in dataset.train)
+        if "epochs" not in settings:
+            steps = math.ceil(pairs / config.batch_size)
+            config = replace(config, epochs=max(config.epochs, min(MIN_STEPS // max(steps, 1), MAX_EPOCHS)))
+        if "token_reach" not in settings and pairs < MIN_PAIRS_FOR_REACH:
+            config = replace(config, token_reach=0)
     if config.epochs and (not dataset.train or len(dataset.entries) < 2):
         log.info("Nothing to learn from: that takes a question and two answers. The answers are only indexed.")
         config = replace(config, epochs=0)
@@ -60,9 +86,13 @@ def _choose_model(settings: dict[str, Any], dataset: Dataset) -> str:
 def find_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and ranks.count() > 1:
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
     kind, _, number = name.partition(":")
     if name not in ("cpu", "cuda") and not (kind == "cuda" and number.isdecimal()):
         raise QabotError(f"No device {name!r}: choose auto, cpu, cuda or cuda:N.")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
         raise QabotError(f"Cannot use {name}: torch sees {torch.cuda.device_count()} CUDA devices. Try `--device cpu`.")
+    if kind == "cuda" and ranks.count() > 1:
+        torch.cuda.set_device(name)  # where NCCL works
     return torch.device(name)

@@ -1,16 +1,17 @@
-"""Token ids that stay on the device, and encoding any selection of them."""
+"""Tokenized texts, and encoding any selection of them."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from qabot.encoders.base import real_tokens
-from qabot.ragged import by_length, offsets_of
+from qabot.encoders.tower import Tower
+from qabot.ragged import by_length, offsets_of, padded, positions
+from qabot.training import ranks
 
-# Padding costs a CPU as much as text does, so it takes a batch in groups of similar length. A GPU takes it whole.
-CPU_TOKENS, GPU_TOKENS = 4096, 1 << 17
+GROUP_TOKENS = 4096  # padding costs a CPU as much as text does, so it takes texts in groups of similar length
 
 
 class Encoded(NamedTuple):
@@ -30,33 +31,34 @@ class Encoded(NamedTuple):
 
 class Texts:
     def __init__(self, ids: np.ndarray, lengths: np.ndarray, device: torch.device) -> None:
-        self.lengths = lengths
-        self._ids, self._lengths, self._starts = (
-            torch.tensor(array, device=device) for array in (ids, lengths, offsets_of(lengths))
-        )
+        self.ids, self.lengths, self.offsets, self.device = ids, lengths, offsets_of(lengths), device
 
-    def encode(self, tower: nn.Module, rows: np.ndarray) -> Encoded:
-        """Encode `rows`, longest first."""
-        groups = [rows[group] for group in self._groups(rows)]
-        parts = [self._encode_group(tower, group) for group in groups]
-        rows = np.concatenate(groups)
-        return Encoded(rows, self.lengths[rows], *map(torch.cat, zip(*parts, strict=True)))
+    def ids_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.ids[positions(self.offsets, rows)[0]]
+
+    def encode(self, tower: Tower, rows: np.ndarray, limits: np.ndarray | None = None) -> Encoded:
+        """Encode a batch, each text cut to its limit if it has one."""
+        lengths = self.lengths[rows] if limits is None else np.minimum(self.lengths[rows], limits)
+        return self._encode(tower, rows, lengths, at_once=tower.encoder.skips_padding or self.device.type != "cpu")
 
     @torch.no_grad()
-    def vectors(self, tower: nn.Module, rows: np.ndarray) -> np.ndarray:
-        """The vectors of `rows` alone, in the order given."""
-        groups = self._groups(rows)
-        vectors = torch.cat([self._encode_group(tower, rows[group])[0] for group in groups]).cpu().numpy()
-        return vectors[np.concatenate(groups).argsort()]
+    def vectors(self, tower: Tower, rows: np.ndarray) -> np.ndarray:
+        """The vectors of any number of `rows`, in the order given."""
+        encoded = self._encode(lambda *batch: [tower.pooled(*batch)], rows, self.lengths[rows], at_once=False)
+        return encoded.vectors.cpu().numpy()[encoded.find(rows)]
 
-    def _groups(self, rows: np.ndarray) -> list[np.ndarray]:
-        return list(by_length(self.lengths[rows], CPU_TOKENS if self._ids.is_cpu else GPU_TOKENS))
+    def _encode(
+        self, forward: Callable[..., Sequence[Tensor]], rows: np.ndarray, lengths: np.ndarray, at_once: bool
+    ) -> Encoded:
+        longest_first = np.argsort(-lengths, kind="stable")
+        shares = [longest_first[rank :: ranks.count()] for rank in range(ranks.count())]
+        own = shares[ranks.rank()] if ranks.rank() < len(rows) else longest_first[-1:]  # a stand-in, which is dropped
+        parts = []
+        for group in [own] if at_once else [own[each] for each in by_length(lengths[own], GROUP_TOKENS)]:
+            batch = padded(self.ids, self.offsets[rows[group]], lengths[group]), lengths[group]
+            parts.append(forward(*(torch.from_numpy(array).to(self.device) for array in batch)))
+        vectors, *head = map(torch.cat, zip(*parts, strict=True)) if len(parts) > 1 else parts[0]
 
-    def _encode_group(self, tower: nn.Module, rows: np.ndarray) -> list[Tensor]:
-        chosen = torch.from_numpy(rows).to(self._ids.device)
-        lengths = self._lengths[chosen]
-        positions = self._starts[chosen, None] + torch.arange(self.lengths[rows].max(), device=chosen.device)
-        real = real_tokens(positions, lengths)
-        vectors, *per_token = tower(self._ids[positions * real].long() * real, lengths)
-        keep = real.flatten().nonzero()[:, 0]
-        return [vectors, *(values.flatten(0, 1).index_select(0, keep) for values in per_token)]
+        order, texts, tokens = np.concatenate(shares), [*map(len, shares)], [lengths[share].sum() for share in shares]
+        gathered = ranks.gather(vectors, texts), *(ranks.gather(output, tokens) for output in head)
+        return Encoded(rows[order], lengths[order], *gathered)

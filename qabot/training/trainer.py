@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,15 +13,17 @@ from qabot.config import Config
 from qabot.data.corpus import Corpus
 from qabot.data.dataset import Dataset
 from qabot.encoders.base import Lexicon
-from qabot.encoders.kernels import serial_blas
 from qabot.encoders.tower import Model
 from qabot.errors import QabotError
+from qabot.kernels import serial_blas
 from qabot.ragged import owners_of
 from qabot.text.tokenizer import Role
 from qabot.text.vectors import STANDARD_DEVIATION
+from qabot.training import ranks
 from qabot.training.batches import Batch, Batches
 from qabot.training.loss import margin_loss
 from qabot.training.matching import token_scores
+from qabot.training.tables import Tables
 from qabot.training.texts import Texts
 
 WARM_UP = 0.05  # of all steps
@@ -28,7 +31,7 @@ WARM_UP = 0.05  # of all steps
 
 class Trainer:
     def __init__(self, config: Config, dataset: Dataset, corpus: Corpus, device: torch.device) -> None:
-        self.config, self.device = config, device
+        self.config, self.device, self.tokenizer = config, device, corpus.tokenizer
         arrays = corpus.arrays()
         self.texts = {
             role: Texts(arrays[f"{role}.ids"], arrays[f"{role}.lengths"], device) for role in ("query", "document")
@@ -36,28 +39,46 @@ class Trainer:
         self.batches = Batches(dataset.train, len(dataset.entries), config)
         torch.manual_seed(config.seed)
         self.model = Model(config, _lexicon(arrays, corpus.tokenizer.size)).to(device)
-        self.optimizers = _optimizers(self.model, config)
+        self.tables = _tables(self.model, config, corpus.tokenizer.size, device)
+        in_tables = {table.weight for table in self.tables.trained}
+        self.dense = [weight for weight in self.model.parameters() if weight.requires_grad and weight not in in_tables]
+        self.optimizers = [_optimizer(self.dense, config)] if self.dense else []
+        numba.set_num_threads(min(torch.get_num_threads(), numba.get_num_threads()))
 
     def train_epoch(self, epoch: int) -> float:
         """Train epoch 1, 2, ... and return its mean loss. Its randomness depends on the seed and `epoch` alone."""
         rng = np.random.default_rng([self.config.seed, epoch])
-        torch.manual_seed(rng.integers(2**62))
-        batches = tqdm(
-            self.batches.epoch(rng, self.vectors), f"epoch {epoch}", len(self.batches), leave=False, disable=None
-        )
-        total, pairs = torch.zeros((), device=self.device), 0
+        torch.manual_seed(rng.integers(2**62) + ranks.rank())
         with serial_blas():  # or NumPy's idle threads would spin on the cores that torch needs
-            for step, batch in enumerate(batches, start=(epoch - 1) * len(self.batches)):
-                loss = self._loss(batch)
-                loss.backward()
-                for optimizer in self.optimizers:
-                    optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * self._rate(step)
-                    optimizer.step()
-                    optimizer.zero_grad()
-                total += loss.detach() * len(batch.questions)
-                pairs += len(batch.questions)
-        self._check(total.item() / pairs)
-        return total.item() / pairs
+            batches = list(self.batches.epoch(rng, self.vectors))
+            shown = tqdm(batches, f"epoch {epoch}", leave=False, disable=ranks.rank() > 0 or None)
+            total = torch.zeros((), device=self.device)
+            with self.tables.epoch():
+                for step, batch in enumerate(shown, start=(epoch - 1) * len(batches)):
+                    total += self.backward(batch) * len(batch.questions)
+                    self.update(self._rate(step))
+        loss = total.item() / sum(len(batch.questions) for batch in batches)
+        self._check(loss)
+        return loss
+
+    def backward(self, batch: Batch) -> Tensor:
+        """Compute a batch's gradients, and return its loss."""
+        self.tables.fetch(
+            np.append(self.texts["query"].ids_of(batch.questions), self.texts["document"].ids_of(batch.answers))
+        )
+        loss = self._loss(batch)
+        loss.backward()
+        ranks.add_gradients(self.dense)
+        self.tables.collect()
+        return loss.detach()
+
+    def update(self, rate: float) -> None:
+        """Apply the gradients, at a share of the full learning rates."""
+        for optimizer in (*self.optimizers, *self.tables.optimizers):
+            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * rate
+            optimizer.step()
+        self.tables.finish()
+        self.model.zero_grad()
 
     def vectors(self, role: Role, rows: np.ndarray) -> np.ndarray:
         return self.texts[role].vectors(self.model.eval().tower(role), rows)
@@ -65,7 +86,7 @@ class Trainer:
     def _loss(self, batch: Batch) -> Tensor:
         config, model = self.config, self.model.train()
         questions = self.texts["query"].encode(model.tower("query"), np.unique(batch.questions))
-        answers = self.texts["document"].encode(model.tower("document"), batch.answers)
+        answers = self.texts["document"].encode(model.tower("document"), batch.answers, batch.crops)
         # Encoding reorders texts by length: rows and columns put the scores back in the batch's order.
         order = (questions.find(batch.questions), answers.find(batch.answers))
         rows, columns, positives, negatives = (
@@ -97,10 +118,12 @@ class Trainer:
             raise QabotError("Training collapsed: every text now has the same vector. Try a lower --lr.")
 
     def state_dict(self) -> dict[str, Any]:
-        return {"model": self.model.state_dict(), "optimizers": [each.state_dict() for each in self.optimizers]}
+        optimizers = [each.state_dict() for each in self.optimizers]
+        return {"model": self.model.state_dict(), "optimizers": optimizers, "tables": self.tables.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.model.load_state_dict(state["model"])
+        self.tables.load_state_dict(state["tables"])
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)
 
@@ -119,15 +142,15 @@ def _lexicon(arrays: dict[str, np.ndarray], size: int) -> Lexicon:
     return Lexicon(vectors, torch.tensor(np.log1p(len(lengths) / (texts + 1)), dtype=torch.float32))
 
 
-def _optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optimizer]:
-    tables = {module.weight for module in model.modules() if isinstance(module, nn.Embedding) and module.sparse}
-    sparse = [weight for weight in model.parameters() if weight.requires_grad and weight in tables]
-    dense = [weight for weight in model.parameters() if weight.requires_grad and weight not in tables]
-    optimizers: list[torch.optim.Optimizer] = []
-    if dense and config.optimizer == "sgd":
-        optimizers.append(torch.optim.SGD(dense, config.lr, momentum=0.9))
-    elif dense:
-        optimizers.append(torch.optim.AdamW(dense, config.lr, fused=True))
-    if sparse and config.embedding_lr:
-        optimizers.append(torch.optim.SparseAdam(sparse, config.embedding_lr))
-    return optimizers
+def _tables(model: Model, config: Config, rows: int, device: torch.device) -> Tables:
+    if config.shard_tables:
+        from qabot.training.shards import ShardedTables  # DTensor is slow to import
+
+        return ShardedTables(model, config, rows, device)
+    return Tables(model, config)
+
+
+def _optimizer(weights: list[nn.Parameter], config: Config) -> torch.optim.Optimizer:
+    if config.optimizer == "sgd":
+        return torch.optim.SGD(weights, config.lr, momentum=0.9)
+    return torch.optim.AdamW(weights, config.lr, fused=True)

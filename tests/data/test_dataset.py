@@ -97,6 +97,6 @@ def test_a_copied_cache_trains_without_gensim(home, tmp_path, monkeypatch):
     qabot.preprocess("sample")
     monkeypatch.setenv("QABOT_HOME", str(home.rename(tmp_path / "elsewhere")))
     monkeypatch.setitem(sys.modules, "gensim.models", None)
-    assert qabot.train("sample", "bag", epochs=1).record.best_epoch == 1
+    assert qabot.train("sample", "bag", epochs=1).record.trainings[0].best_epoch == 1
     with pytest.raises(qabot.QabotError, match="need gensim"):
         qabot.preprocess("sample", vector_size=8)

@@ -1,16 +1,17 @@
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import qabot
 from qabot.config import Config
 from qabot.encoders import ENCODERS, Lexicon
+from qabot.encoders.base import unpadded
 from qabot.encoders.cpu_lstm import cpu_lstm
 from qabot.encoders.tower import Tower
 
@@ -34,7 +35,7 @@ def test_padding_and_neighbours_never_change_a_text(model, lengths):
         vector, *alone = encoder(tokens[row, None, :length], length[None])
         torch.testing.assert_close(vectors[row], vector[0])
         for together, own in zip(per_token, alone, strict=True):
-            torch.testing.assert_close(together[row, :length], own[0])
+            torch.testing.assert_close(together.split(lengths.tolist())[row], own)
 
 
 @given(LENGTHS)
@@ -45,17 +46,37 @@ def test_last_takes_the_true_final_state_of_each_direction(lengths):
     torch.testing.assert_close(encoder(tokens, lengths), torch.cat([final[0], final[1]], dim=1))
 
 
-@given(LENGTHS, st.sampled_from([0.01, 1.0, 20.0]))
-def test_the_cpu_lstm_has_the_values_and_gradients_of_nn_lstm(lengths, scale):
-    torch.manual_seed(0)
-    lstm = nn.LSTM(5, 11, batch_first=True, bidirectional=True)
-    vectors, index = (scale * torch.randn(9, 5)).requires_grad_(), torch.randint(9, (len(lengths), 12))
-    packed = pack_padded_sequence(vectors[index], lengths, True, False)
-    ours, theirs = cpu_lstm(lstm, vectors, index, lengths), pad_packed_sequence(lstm(packed)[0], True, 0, 12)[0]
+@pytest.mark.parametrize("model", ["maxpool", "mean", "last"])
+@given(lengths=LENGTHS, scale=st.sampled_from([0.01, 1.0, 5.0]), shares=st.integers(1, 3), with_states=st.booleans())
+def test_the_cpu_lstm_has_the_values_and_gradients_of_nn_lstm(model, lengths, scale, shares, with_states):
+    encoder = tower(model).encoder
+    lstm, vectors, index = (
+        encoder.lstm,
+        (scale * torch.randn(9, 6)).requires_grad_(),
+        torch.randint(9, (len(lengths), 12)),
+    )
+    states = pad_packed_sequence(lstm(pack_padded_sequence(vectors[index], lengths, True, False))[0], True, 0, 12)[0]
+    theirs = encoder.pool(states, lengths), unpadded(states, lengths)
+    with patch("numba.get_num_threads", return_value=2 * shares), patch("qabot.kernels.lstm.MIN_SHARE", 1):
+        ours = cpu_lstm(lstm, vectors, unpadded(index, lengths), lengths, encoder.pooling)
+        with torch.no_grad():
+            torch.testing.assert_close(
+                cpu_lstm(lstm, vectors, unpadded(index, lengths), lengths, encoder.pooling), theirs
+            )
     torch.testing.assert_close(ours, theirs)
-    upstream = torch.randn_like(ours)
-    gradients = [torch.autograd.grad(states, [vectors, *lstm.parameters()], upstream) for states in (ours, theirs)]
+    upstream, inputs = [torch.randn_like(output) for output in ours[: 1 + with_states]], [vectors, *lstm.parameters()]
+    gradients = [torch.autograd.grad(outputs[: len(upstream)], inputs, upstream) for outputs in (ours, theirs)]
     torch.testing.assert_close(*gradients, atol=2e-5 + 5e-5 * scale, rtol=1e-4)  # inputs magnify the tanh's error
+
+
+@pytest.mark.parametrize("settings", [{"model": "maxpool"}, {"model": "mean"}, {"model": "last"}, {"config": "seed"}])
+def test_encoding_in_bulk_gives_the_same_vectors(settings, sample_rows, tmp_path, monkeypatch):
+    bot = qabot.train("sample", out=tmp_path / "run", epochs=1, **settings)
+    texts = ["", "zork " * 300, *(text for row in sample_rows for text in row)]
+    usual = bot.encode_query(texts), bot.encode_document(texts)
+    monkeypatch.setattr("qabot.retrieval.bot.BULK", 1)
+    monkeypatch.delattr("qabot.retrieval.embedder.Member.embed")
+    np.testing.assert_allclose((bot.encode_query(texts), bot.encode_document(texts)), usual, atol=1e-5)
 
 
 @pytest.mark.parametrize("model", FROM_SCRATCH)

@@ -53,7 +53,9 @@ def test_a_model_that_finds_all_texts_alike_still_refuses_unrelated_questions(fo
 
 
 def test_fine_tuning_learns(folder, tmp_path):
-    history = qabot.train("sample", out=tmp_path / "run", pretrained=folder, epochs=3, lr=1e-2).record.history
+    history = (
+        qabot.train("sample", out=tmp_path / "run", pretrained=folder, epochs=3, lr=1e-2).record.trainings[0].history
+    )
     assert [epoch.number for epoch in history] == [0, 1, 2, 3]
     assert history[3].loss < history[1].loss
 
@@ -63,7 +65,7 @@ def test_the_untrained_model_is_kept_when_fine_tuning_harms(folder, tmp_path, mo
     monkeypatch.setattr("qabot.evaluation.fitting.Trial.mrr", lambda *_: next(merits))
     bot = qabot.train("sample", out=tmp_path / "run", pretrained=folder, epochs=1, lr=1e-2)
     untuned = sentence_transformers.SentenceTransformer(folder).encode_query(["my car"], normalize_embeddings=True)
-    assert bot.record.best_epoch == 0
+    assert bot.record.trainings[0].best_epoch == 0
     np.testing.assert_allclose(bot.encode_query(["my car"]), untuned, atol=1e-5)
 
 

@@ -132,9 +132,9 @@ def test_bm25_ranks_as_bm25s_does():
     reference = bm25s.BM25()
     reference.index(bm25s.tokenize(texts, **options), show_progress=False)
     theirs = reference.get_scores(bm25s.tokenize("cancel my car policy", **options)[0])
-    ours = BM25.build(map(stems, texts)).similarity(stems("cancel my car policy"))
+    ours = BM25.build(texts, stems).similarity(stems("cancel my car policy"))
     np.testing.assert_allclose(ours / ours.max(), theirs / theirs.max(), rtol=1e-5)
-    assert BM25.build(map(stems, texts)).similarity(stems(texts[1]))[1] == pytest.approx(1)
+    assert BM25.build(texts, stems).similarity(stems(texts[1]))[1] == pytest.approx(1)
 
 
 def test_a_copy_beats_a_near_copy_which_beats_all_else(table, tmp_path):

@@ -55,15 +55,15 @@ def test_passages_cover_every_word_and_none_is_too_long(count, size):
 @given(st.text())
 def test_any_text_has_ids_within_the_table(text):
     tokenizer = WordTokenizer(["a", "b"], 16, True, LIMITS)
-    (ids,) = tokenizer.encode([text], "query")
-    assert 1 <= len(ids) <= 8
+    ids, (length,) = tokenizer.encode([text], "query")
+    assert 1 <= len(ids) == length <= 8
     assert all(0 <= id < tokenizer.size for id in ids)
 
 
 def test_unknown_words_get_different_buckets_and_the_same_ones_in_every_process():
-    build = f"WordTokenizer(['known'], 4096, False, {LIMITS}).encode(['known zork blip'], 'query')[0]"
+    build = f"WordTokenizer(['known'], 4096, False, {LIMITS}).encode(['known zork blip'], 'query')[0].tolist()"
     program = f"from qabot.text.tokenizer import WordTokenizer; print({build})"
-    ids = WordTokenizer(["known"], 4096, False, LIMITS).encode(["known zork blip"], "query")[0]
+    ids = WordTokenizer(["known"], 4096, False, LIMITS).encode(["known zork blip"], "query")[0].tolist()
     assert len(set(ids)) == 3
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == str(ids)
 

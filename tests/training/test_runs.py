@@ -44,7 +44,7 @@ def test_resuming_after_a_kill_gives_the_weights_of_an_unbroken_run(bot, home, c
     resumed = cli("train", "--resume")
     assert "Resuming after epoch" in resumed.err
     assert weights(resumed.out.strip()) == weights(bot.folder)
-    losses = [[epoch.loss for epoch in each.record.history] for each in (qabot.load(), bot)]
+    losses = [[epoch.loss for epoch in each.record.trainings[0].history] for each in (qabot.load(), bot)]
     assert losses[0] == losses[1]
 
 
@@ -129,5 +129,5 @@ def test_the_seed_recipe_has_two_towers_over_frozen_vectors(tmp_path):
 @pytest.mark.parametrize("model", ["last", "mean", "maxpool", "mlp", "bag"])
 def test_a_run_trained_on_a_gpu_learns_and_answers_on_a_cpu(model, tmp_path, sample_rows):
     bot = qabot.train("sample", model, tmp_path / "run", device="cuda", epochs=5)
-    assert bot.record.history[-1].loss < bot.record.history[0].loss
+    assert bot.record.trainings[0].history[-1].loss < bot.record.trainings[0].history[0].loss
     assert bot.ask(sample_rows[0][0]).results[0].answer == sample_rows[0][1]

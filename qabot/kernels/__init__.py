@@ -1,4 +1,4 @@
-"""What the compiled CPU kernels share."""
+"""Compiled CPU kernels over NumPy arrays. Nothing here imports torch."""
 
 from contextlib import AbstractContextManager
 from functools import cache
@@ -8,7 +8,12 @@ import numba
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
-_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+}
 kernel = numba.njit(**_OPTIONS)
 parallel_kernel = numba.njit(parallel=True, **_OPTIONS)
 

@@ -1,0 +1,222 @@
+"""A bidirectional LSTM with its pooling, forwards and backwards.
+
+The caller projects each distinct word to the gates once. Padding is never computed, and the gates and the pooling are
+one fused loop. Each core takes one direction of one share of the texts. Within a share the texts stand longest first,
+so that those still running at a step are a prefix.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import numba
+import numpy as np
+
+from qabot.kernels import kernel, parallel_kernel, serial_blas
+from qabot.ragged import offsets_of
+
+F = np.float32
+Pooling = Literal["max", "mean", "last"]
+MAX, MEAN, LAST = range(3)
+MIN_SHARE = 32  # texts; with fewer, the matrix product of a step is too thin to run well
+
+
+class Schedule(NamedTuple):
+    words: np.ndarray  # [tokens]: the row of `projected` for each token, all texts end to end
+    offsets: np.ndarray  # [texts + 1], into the tokens
+    order: np.ndarray  # [texts]: longest first; share s of n has order[s::n]
+    running: np.ndarray  # [shares, steps]: how many of its texts reach each step
+    starts: np.ndarray  # [shares, steps]: the step's first row in Memory
+    pooling: int
+
+
+class Memory(NamedTuple):
+    """What the backward pass needs. Each is [directions, rows, size]."""
+
+    gates: np.ndarray
+    cells: np.ndarray
+    outputs: np.ndarray
+    winners: np.ndarray  # for each text and unit, the token whose state was pooled
+
+
+class Pass:
+    """One forward pass: `pooled` is [texts, 2 * hidden], and `states` is [tokens, 2 * hidden] if asked for."""
+
+    def __init__(
+        self,
+        projected: np.ndarray,  # [directions, distinct words, 4 * hidden], biases included
+        weights: np.ndarray,  # [directions, 4 * hidden, hidden]
+        words: np.ndarray,
+        lengths: np.ndarray,
+        pooling: Pooling,
+        *,
+        states: bool,
+        for_backward: bool,
+    ) -> None:
+        shares = max(1, min(numba.get_num_threads() // 2, len(lengths) // MIN_SHARE))
+        order, steps = np.argsort(-lengths, kind="stable"), np.arange(lengths.max())
+        running = np.stack([(-lengths[order[share::shares]]).searchsorted(-steps) for share in range(shares)])
+        if for_backward:
+            starts, rows = offsets_of(running.ravel())[:-1].reshape(running.shape), len(words)
+        else:  # two steps' worth of rows are used in turn, and stay in the cache
+            starts, rows = 2 * offsets_of(running[:, 0])[:-1, None] + steps % 2 * running[:, :1], 2 * len(lengths)
+        kind = {"max": MAX, "mean": MEAN, "last": LAST}[pooling]
+        self._schedule = Schedule(words.astype(np.int64), offsets_of(lengths), order, running, starts, kind)
+
+        hidden = weights.shape[2]
+        gates, cells, outputs = (np.empty((2, rows, n * hidden), F) for n in (4, 1, 1))
+        self._memory = Memory(gates, cells, outputs, np.zeros((2, len(lengths), hidden), np.int32))
+        self._weights, self._distinct = weights, projected.shape[1]
+        self.pooled = np.zeros((len(lengths), 2 * hidden), F)
+        self.states = np.empty((len(words) * states, 2 * hidden), F)
+        with serial_blas():
+            _forward(
+                projected, np.ascontiguousarray(weights.mT), self._schedule, self._memory, self.pooled, self.states
+            )
+
+    def backward(self, d_pooled: np.ndarray, d_states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradients of `projected` and `weights`. This uses up the pass. `d_states` may have no rows."""
+        shares, (_, gates, hidden) = len(self._schedule.running), self._weights.shape
+        d_projected, d_weights = (
+            np.zeros((shares, 2, self._distinct, gates), F),
+            np.empty((shares, 2, gates, hidden), F),
+        )
+        with serial_blas():
+            _backward(self._weights, self._schedule, self._memory, d_pooled, d_states, d_projected, d_weights)
+        del self._memory
+        return sum(d_projected[1:], d_projected[0]), sum(d_weights[1:], d_weights[0])
+
+
+@kernel
+def _tanh(x: Any) -> Any:
+    """A Padé approximant, good to 4e-6. Unlike the C library's tanh, it can be vectorised."""
+    x = min(max(x, F(-9)), F(9))
+    s = x * x
+    above = F(1) + s * (
+        F(1 / 7) + s * (F(4 / 855) + s * (F(1 / 20349) + s * (F(1 / 6409935) + s * F(1 / 13749310575))))
+    )
+    below = F(1) + s * (F(10 / 21) + s * (F(4 / 133) + s * (F(8 / 14535) + s * (F(1 / 305235) + s * F(2 / 416645775)))))
+    return x * above / below
+
+
+@kernel
+def _sigmoid(x: Any) -> Any:
+    return F(0.5) + F(0.5) * _tanh(F(0.5) * x)
+
+
+@kernel
+def _cell(gates: Any, projected: Any, previous: Any, cell: Any, output: Any) -> None:
+    """One token. `gates` comes in as the recurrent product, and leaves as the four activations."""
+    n = len(cell)
+    for j in range(4 * n):
+        gates[j] += projected[j]
+    i, f, g, o = gates[:n], gates[n : 2 * n], gates[2 * n : 3 * n], gates[3 * n :]
+    for j in range(2 * n):
+        gates[j] = _sigmoid(gates[j])
+    for j in range(n):
+        g[j] = _tanh(g[j])
+    for j in range(n):
+        o[j] = _sigmoid(o[j])
+    for j in range(n):
+        cell[j] = f[j] * previous[j] + i[j] * g[j]
+    for j in range(n):
+        output[j] = o[j] * _tanh(cell[j])
+
+
+@kernel
+def _cell_backward(gates: Any, previous: Any, cell: Any, d_output: Any, d_cell: Any, d_word: Any) -> None:
+    """One token. `gates` comes in as the four activations, and leaves as the gradient before them."""
+    n = len(cell)
+    i, f, g, o = gates[:n], gates[n : 2 * n], gates[2 * n : 3 * n], gates[3 * n :]
+    for j in range(n):
+        squashed = _tanh(cell[j])
+        d_cell[j] += d_output[j] * o[j] * (F(1) - squashed * squashed)
+        o[j] = d_output[j] * squashed * o[j] * (F(1) - o[j])
+    for j in range(n):
+        i[j], g[j] = d_cell[j] * g[j] * i[j] * (F(1) - i[j]), d_cell[j] * i[j] * (F(1) - g[j] * g[j])
+    for j in range(n):
+        f[j], d_cell[j] = d_cell[j] * previous[j] * f[j] * (F(1) - f[j]), d_cell[j] * f[j]
+    for j in range(4 * n):
+        d_word[j] += gates[j]
+
+
+@kernel
+def _pool(pooling: int, output: Any, pooled: Any, winners: Any, token: Any, first: bool, share: Any) -> None:
+    if pooling == MEAN:
+        for j in range(len(output)):
+            pooled[j] += share * output[j]
+    else:
+        always = first or pooling == LAST
+        for j in range(len(output)):
+            wins = always | (output[j] > pooled[j])
+            winners[j] = token if wins else winners[j]
+            pooled[j] = output[j] if wins else pooled[j]
+
+
+@kernel
+def _pool_backward(pooling: int, d_output: Any, d_pooled: Any, winners: Any, token: Any, share: Any) -> None:
+    for j in range(len(d_output)):
+        d_output[j] += d_pooled[j] * (share if pooling == MEAN else F(winners[j] == token))
+
+
+@kernel
+def _locate(offsets: Any, text: int, step: int, way: int) -> tuple[Any, Any]:
+    """The token that a direction reads at a step, and one token's share of its text."""
+    start, end = offsets[text], offsets[text + 1]
+    return np.int32(end - 1 - step if way else start + step), F(1) / F(end - start)
+
+
+@parallel_kernel
+def _forward(projected: Any, weights: Any, schedule: Any, memory: Any, pooled: Any, states: Any) -> None:
+    words, offsets, order, running, starts, pooling = schedule
+    all_gates, all_cells, all_outputs, winners = memory
+    shares, n = len(running), weights.shape[1]
+    for lane in numba.prange(2 * shares):
+        share, way = divmod(np.int64(lane), 2)
+        gates, cells, outputs, zero = all_gates[way], all_cells[way], all_outputs[way], np.zeros(n, F)
+        for step in range(np.count_nonzero(running[share])):
+            count, start, before = running[share, step], starts[share, step], starts[share, step - 1]
+            if step:
+                np.dot(outputs[before : before + count], weights[way], gates[start : start + count])
+            else:
+                gates[start : start + count] = 0
+            for k in range(count):
+                text, row = order[share + k * shares], start + k
+                token, part = _locate(offsets, text, step, way)
+                output, previous = outputs[row], cells[before + k] if step else zero
+                _cell(gates[row], projected[way, words[token]], previous, cells[row], output)
+                _pool(pooling, output, pooled[text, way * n :], winners[way, text], token, step == 0, part)
+                if len(states):
+                    state = states[token, way * n :]
+                    for j in range(n):
+                        state[j] = output[j]
+
+
+@parallel_kernel
+def _backward(
+    weights: Any, schedule: Any, memory: Any, d_pooled: Any, d_states: Any, d_projected: Any, d_weights: Any
+) -> None:
+    words, offsets, order, running, starts, pooling = schedule
+    all_gates, all_cells, all_outputs, winners = memory
+    shares, n = len(running), weights.shape[2]
+    for lane in numba.prange(2 * shares):
+        share, way = divmod(np.int64(lane), 2)
+        gates, cells, outputs, zero = all_gates[way], all_cells[way], all_outputs[way], np.zeros(n, F)
+        d_outputs, d_cells = np.zeros((running[share, 0], n), F), np.zeros((running[share, 0], n), F)
+        for step in range(np.count_nonzero(running[share]) - 1, -1, -1):
+            count, start, before = running[share, step], starts[share, step], starts[share, step - 1]
+            for k in range(count):
+                text, row = order[share + k * shares], start + k
+                token, part = _locate(offsets, text, step, way)
+                d_output, previous = d_outputs[k], cells[before + k] if step else zero
+                if len(d_states):
+                    d_state = d_states[token, way * n :]
+                    for j in range(n):
+                        d_output[j] += d_state[j]
+                _pool_backward(pooling, d_output, d_pooled[text, way * n :], winners[way, text], token, part)
+                d_word = d_projected[share, way, words[token]]
+                _cell_backward(gates[row], previous, cells[row], d_output, d_cells[k], d_word)
+                output, earlier = outputs[row], outputs[before + k] if step else zero
+                for j in range(n):  # line each token up with the output before it, for the one product below
+                    output[j] = earlier[j]
+            np.dot(gates[start : start + count], weights[way], d_outputs[:count])
+        first, end = starts[share, 0], starts[share, 0] + running[share].sum()
+        np.dot(gates[first:end].T, outputs[first:end], d_weights[share, way])
