@@ -49,6 +49,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     temperature: Amount = 0.05
     token_margin: Amount = 0.05
     token_temperature: Amount = 0.033
+    teaching: Amount = 0.0
 
     # The optimizer
     epochs: Natural = 7

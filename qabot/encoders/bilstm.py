@@ -43,7 +43,7 @@ class BiLSTM(TokenEncoder):
 
 class MaxPool(BiLSTM):
     pooling = "max"
-    defaults: ClassVar[dict[str, Any]] = {"crop": 120, "dropout": 0.2}
+    defaults: ClassVar[dict[str, Any]] = {"crop": 120, "dropout": 0.2, "teaching": 0.5}
 
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         padding = 2.0 * ~real_tokens(states, lengths)  # states lie between -1 and 1

@@ -14,7 +14,7 @@ from qabot.evaluation.protocols import Protocol
 from qabot.evaluation.results import Evaluation, Outcome
 from qabot.retrieval.bot import Bot
 from qabot.retrieval.lexical import BM25, stems
-from qabot.retrieval.search import search
+from qabot.retrieval.search import encoder_cosines, search
 from qabot.storage import atomic
 from qabot.text.words import plain
 
@@ -25,7 +25,9 @@ def score(bot: Bot, protocol: Protocol, top_k: Sequence[int], trec: Path | None 
     index, questions, fusion = protocol.index, protocol.questions, bot.record.fusion
     answers = [entry.answer for entry in index.entries()]
     bm25 = BM25.build(map(plain, answers), stems)  # the usual baseline, not the index's variant
-    searches = search(index, bot.embedder, [question.text for question in questions], protocol.pools, protocol.hidden)
+    texts = [question.text for question in questions]
+    searches = search(index, bot.embedder, texts, protocol.pools, protocol.hidden)
+    cosines = encoder_cosines(index, bot.embedder, texts)
 
     ranks: dict[str, list[np.ndarray]] = {"encoder": [], "bm25": [], "hybrid": []}
     outcomes, rankings = [], []
@@ -36,7 +38,7 @@ def score(bot: Bot, protocol: Protocol, top_k: Sequence[int], trec: Path | None 
         reranked = fusion.scores(found.evidence)
         hybrid = found.retrieved.astype(float) - found.retrieved.max() + reranked.min() - 1  # the rest follow
         hybrid[found.candidates] = reranked
-        systems = {"encoder": found.cosines, "bm25": bm25.similarity(stems(plain(question.text))), "hybrid": hybrid}
+        systems = {"encoder": next(cosines), "bm25": bm25.similarity(stems(plain(question.text))), "hybrid": hybrid}
         for name, scores in systems.items():
             ranks[name].append(right_ranks(scores[candidates], right))
 

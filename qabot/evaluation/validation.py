@@ -11,7 +11,7 @@ from qabot.evaluation.metrics import right_ranks, summarize
 from qabot.retrieval.embedder import Embedder
 from qabot.retrieval.fusion import Fusion, Weights
 from qabot.retrieval.index import Index
-from qabot.retrieval.search import Search, search
+from qabot.retrieval.search import Search, encoder_cosines, search
 from qabot.text.tokenizer import SubwordTokenizer
 
 MAX_QUESTIONS, MAX_ANSWERS = 1000, 2000  # so that validating an epoch costs much less than training it
@@ -53,12 +53,12 @@ class Validation:
         if not self.questions:
             return {}
         index = Index.build(self.entries, embedder)
-        searches = list(_search(self.dataset, self.questions, index, embedder))
+        cosines = encoder_cosines(index, embedder, [question.text for question in self.questions])
         ranks = [
-            right_ranks(found.cosines, np.isin(np.arange(index.size), question.answers))
-            for question, found in zip(self.questions, searches, strict=True)
+            right_ranks(scores, np.isin(np.arange(index.size), question.answers))
+            for question, scores in zip(self.questions, cosines, strict=True)
         ]
-        trial = Trial(self.questions, searches)
+        trial = Trial(self.questions, _search(self.dataset, self.questions, index, embedder))
         fusion = trial.fit(_start(index, embedder), valid_judges_stored_questions(self.dataset))
         hybrid = {"accuracy@1": trial.accuracy(fusion), "mrr": trial.mrr(fusion)}
         return {"encoder": summarize(ranks, [1]), "hybrid": hybrid}

@@ -1,6 +1,5 @@
 """From texts to vectors, whether onnxruntime or torch does the arithmetic."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from qabot.ragged import by_length, offsets_of, padded, positions
+from qabot.retrieval.sessions import open_session
 from qabot.text.tokenizer import Role, SubwordTokenizer, Tokenizer
 
 TOKEN_SCALE = 127  # token vectors have unit length, and are kept as int8
@@ -109,16 +109,7 @@ def side_by_side(pooled: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def onnx_forward(paths: dict[Role, Path]) -> Forward:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or onnxruntime reports its use to Microsoft
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()  # in case the calling program imported it first
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # between calls, the cores are NumPy's
-    sessions = {
-        path: onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]) for path in set(paths.values())
-    }
+    sessions = {path: open_session(path) for path in set(paths.values())}
 
     def forward(role: Role, tokens: np.ndarray, lengths: np.ndarray) -> Sequence[np.ndarray]:
         session, inputs = sessions[paths[role]], {"tokens": tokens, "lengths": lengths}

@@ -12,6 +12,7 @@ from qabot.ragged import offsets_of, owners_of
 from qabot.retrieval.arrays import map_arrays, save_arrays
 from qabot.retrieval.embedder import Embedder, Vectors
 from qabot.retrieval.lexical import BM25, pairs, stems_and_prefixes
+from qabot.retrieval.sketch import Sketch
 from qabot.text.tokenizer import Role
 from qabot.text.words import digest, gist_key, passages, plain, question_key
 
@@ -23,6 +24,7 @@ class Shelf(NamedTuple):
     answers: np.ndarray  # the answer that each text leads to
     offsets: np.ndarray  # where each answer's texts start
     vectors: Vectors
+    sketch: Sketch
     bm25: BM25
 
     @classmethod
@@ -32,7 +34,7 @@ class Shelf(NamedTuple):
         digests, sizes = np.array([*map(digest, texts)], np.int64), np.array([*map(len, groups)], np.int64)
         vectors = previous.reuse(texts, digests, role, embedder) if previous else embedder.embed(texts, role)
         bm25 = BM25.build(texts, lambda text: stems_and_prefixes(text) + pairs(text))
-        return cls(digests, owners_of(sizes), offsets_of(sizes), vectors, bm25)
+        return cls(digests, owners_of(sizes), offsets_of(sizes), vectors, Sketch.of(vectors.pooled), bm25)
 
     def reuse(self, texts: list[str], digests: np.ndarray, role: Role, embedder: Embedder) -> Vectors:
         """The vectors of `texts`: copied from this shelf, a stretch at a time, and encoded where it lacks them."""

@@ -21,7 +21,6 @@ MAX_COSINES = 1 << 23  # questions are scored against the index in chunks of abo
 
 
 class Search(NamedTuple):
-    cosines: np.ndarray  # [answers]: the encoder alone
     retrieved: np.ndarray  # [answers]: the score by which candidates were chosen
     candidates: np.ndarray  # the answers that `evidence` is about, in rising order
     stored: np.ndarray  # the stored questions that `evidence` is about
@@ -33,7 +32,7 @@ class _Scan(NamedTuple):
     """A question's two cheap similarities to every text on a shelf."""
 
     shelf: Shelf
-    cosines: np.ndarray
+    cosines: np.ndarray  # rough
     bm25: np.ndarray
 
     def rough(self, novelty: float) -> np.ndarray:
@@ -46,8 +45,9 @@ class _Scan(NamedTuple):
         return best
 
     def in_full(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
-        """All three similarities, for a few of the texts."""
-        return np.stack([self.cosines[rows], self.shelf.match_tokens(question, rows), self.bm25[rows]], axis=1)
+        """All three similarities in full, for a few of the texts."""
+        cosines = self.shelf.vectors.pooled[rows] @ question.pooled[0]
+        return np.stack([cosines, self.shelf.match_tokens(question, rows), self.bm25[rows]], axis=1)
 
 
 def search(
@@ -72,12 +72,13 @@ def search(
         exact = index.question_keys == question_key(question)
         copies = exact.astype(np.int8) + (index.gist_keys == gist_key(question))
 
-        allowed, visible = np.arange(index.size), usable if hidden is None else usable & ~exact
+        allowed, visible = np.full(index.size, pools is None), usable if hidden is None else usable & ~exact
         if pools is not None:
-            allowed, visible = pools[number], visible & np.isin(index.questions.answers, pools[number], kind="table")
+            allowed[pools[number]] = True
+            visible = visible & allowed[index.questions.answers]
         retrieved, by_words = passages.best(passages.rough(novelty)), passages.best(passages.bm25)
-        stored = _best(asked.rough(novelty) + copies, np.flatnonzero(visible), QUESTIONS_RERANKED)
-        chosen = [_best(retrieved, allowed, depth), _best(by_words, allowed[by_words[allowed] > 0], BY_WORDS_ALONE)]
+        stored = _best(asked.rough(novelty) + copies, visible, QUESTIONS_RERANKED)
+        chosen = [_best(retrieved, allowed, depth), _best(by_words, allowed & (by_words > 0), BY_WORDS_ALONE)]
         candidates = np.union1d(np.concatenate(chosen), index.questions.answers[stored])
 
         parts, offsets = positions(index.passages.offsets, candidates)
@@ -90,21 +91,26 @@ def search(
             passage_novelty=np.full(len(parts), novelty, np.float32),
             question_novelty=np.full(len(stored), novelty, np.float32),
         )
-        first_passages = passages.cosines[index.passages.offsets[:-1]]
-        yield Search(
-            first_passages, retrieved, candidates, stored, evidence, 1.0 if evidence.copies.any() else familiarity
-        )
+        yield Search(retrieved, candidates, stored, evidence, 1.0 if evidence.copies.any() else familiarity)
+
+
+def encoder_cosines(index: Index, embedder: Embedder, questions: Sequence[str]) -> Iterator[np.ndarray]:
+    """The encoder alone: each question's exact cosine with the first passage of every answer."""
+    for vectors in _chunks(index, embedder, [*map(plain, questions)]):
+        yield from (vectors.pooled @ index.passages.vectors.pooled.T).take(index.passages.offsets[:-1], axis=1)
 
 
 def _embed(index: Index, embedder: Embedder, questions: Sequence[str]) -> Iterator[tuple[Vectors, list[np.ndarray]]]:
-    """Each question's vectors, and its cosines with all passages and with all stored questions."""
-    shelves = (index.passages.vectors.pooled, index.questions.vectors.pooled)
-    step = max(1, MAX_COSINES // sum(map(len, shelves)))
-    for start in range(0, len(questions), step):
-        vectors = embedder.embed(questions[start : start + step], "query")
-        cosines = [vectors.pooled @ shelf.T for shelf in shelves]
+    """Each question's vectors, and its rough cosines with all passages and with all stored questions."""
+    for vectors in _chunks(index, embedder, questions):
+        cosines = [shelf.sketch.cosines(vectors.pooled) for shelf in (index.passages, index.questions)]
         for row in range(len(vectors.pooled)):
             yield vectors.part(row, row + 1), [each[row] for each in cosines]
+
+
+def _chunks(index: Index, embedder: Embedder, questions: Sequence[str]) -> Iterator[Vectors]:
+    step = max(1, MAX_COSINES // (len(index.passages.answers) + len(index.questions.answers)))
+    return (embedder.embed(questions[start : start + step], "query") for start in range(0, len(questions), step))
 
 
 def _terms(index: Index, question: str) -> list[str]:
@@ -113,8 +119,13 @@ def _terms(index: Index, question: str) -> list[str]:
     return stems_and_prefixes(question) + (list(compress(found, index.frequencies(found))) if found else [])
 
 
-def _best(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
-    return among if len(among) <= count else among[np.argpartition(scores[among], -count)[-count:]]
+def _best(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
+    """The `count` best of those that are `allowed`; of equals, the first."""
+    if np.count_nonzero(allowed) <= count:
+        return np.flatnonzero(allowed)
+    scores = np.where(allowed, scores, -np.inf)
+    found = np.flatnonzero(scores >= np.partition(scores, -count)[-count])  # much faster than argpartition
+    return found[np.argsort(-scores[found], kind="stable")[:count]]
 
 
 def _vocabulary_shares(index: Index, tokenizer: Tokenizer, words: list[str]) -> tuple[float, float]:

@@ -1,7 +1,9 @@
-"""The cosine margin ranking loss, for any number of negatives."""
+"""The cosine margin ranking loss, for any number of negatives; and teaching one score from another."""
 
 import torch
 from torch import Tensor
+
+PUPIL_TEMPERATURE, TEACHER_TEMPERATURE = 0.05, 0.033
 
 
 def margin_loss(scores: Tensor, positives: Tensor, negatives: Tensor, margin: float, temperature: float) -> Tensor:
@@ -15,3 +17,12 @@ def margin_loss(scores: Tensor, positives: Tensor, negatives: Tensor, margin: fl
     if temperature == 0:
         return violations.amax(dim=1).mean()
     return temperature * (violations / temperature).logsumexp(dim=1).mean()
+
+
+def teaching_loss(pupil: Tensor, teacher: Tensor) -> Tensor:
+    """How far the pupil's softmax over each question's answers is from the teacher's, which learns nothing from it."""
+    guess, truth = (
+        (pupil / PUPIL_TEMPERATURE).log_softmax(dim=1),
+        (teacher.detach() / TEACHER_TEMPERATURE).softmax(dim=1),
+    )
+    return PUPIL_TEMPERATURE * torch.nn.functional.kl_div(guess, truth, reduction="batchmean")

@@ -21,7 +21,7 @@ from qabot.text.tokenizer import Role
 from qabot.text.vectors import STANDARD_DEVIATION
 from qabot.training import ranks
 from qabot.training.batches import Batch, Batches
-from qabot.training.loss import margin_loss
+from qabot.training.loss import margin_loss, teaching_loss
 from qabot.training.matching import token_scores
 from qabot.training.tables import Tables
 from qabot.training.texts import Texts
@@ -98,9 +98,13 @@ class Trainer:
             scores = scores.index_select(0, rows).index_select(1, columns)
             return margin_loss(scores, positives, negatives, margin, temperature)
 
-        loss = ranking_loss(questions.vectors @ answers.vectors.T, config.margin, config.temperature)
+        cosines = questions.vectors @ answers.vectors.T
+        loss = ranking_loss(cosines, config.margin, config.temperature)
         if questions.tokens is not None:
-            loss = loss + ranking_loss(token_scores(questions, answers), config.token_margin, config.token_temperature)
+            matches = token_scores(questions, answers)
+            loss = loss + ranking_loss(matches, config.token_margin, config.token_temperature)
+            if config.teaching:
+                loss = loss + config.teaching * teaching_loss(cosines, matches)
         return loss
 
     def _rate(self, step: int) -> float:
