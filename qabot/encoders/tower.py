@@ -9,6 +9,8 @@ from qabot.encoders import encoder_class
 from qabot.encoders.base import Lexicon, TokenEncoder, WordWeights, real_tokens, unpadded
 from qabot.text.tokenizer import Role
 
+WORD_LENGTH = 3.0  # every word counts alike, however far word2vec moved it
+
 
 class Window(nn.Module):
     """What the words around a token add to its vector: a convolution over the vectors that word2vec gave them.
@@ -19,7 +21,7 @@ class Window(nn.Module):
     def __init__(self, config: Config, lexicon: Lexicon) -> None:
         super().__init__()
         self.reach, self.width, self.size = config.token_reach, 2 * config.token_reach + 1, config.token_size
-        self.untrained = nn.Embedding.from_pretrained(3 * normalize(lexicon.vectors))
+        self.untrained = nn.Embedding.from_pretrained(WORD_LENGTH * normalize(lexicon.vectors))
         self.dropout = nn.Dropout(config.dropout)
         weight = torch.zeros(lexicon.vectors.shape[1], self.width, self.size)
         weight[:, self.reach] = nn.init.orthogonal_(torch.empty_like(weight[:, 0]), gain=0.6)

@@ -1,6 +1,7 @@
 """A BiLSTM's vectors for many texts, straight from its weights: the training kernel beats onnxruntime's LSTM."""
 
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 POOLINGS: dict[str, "Pooling"] = {"maxpool": "max", "mean": "mean", "last": "last"}
 GROUP = 256  # texts at a time
+_KERNEL = Lock()  # it takes all cores anyway, and not all of numba's thread pools can be shared
 
 
 class BulkEncoder:
@@ -41,5 +43,6 @@ class BulkEncoder:
         pooled, offsets = np.empty((len(lengths), len(centre)), np.float32), offsets_of(lengths)
         for rows in np.split(lengths.argsort(), range(GROUP, len(lengths), GROUP)):
             group = words[positions(offsets, rows)[0]], lengths[rows], POOLINGS[self.config.model]
-            pooled[rows] = Pass(projected, w_hidden, *group, states=False, for_backward=False).pooled - centre
+            with _KERNEL:
+                pooled[rows] = Pass(projected, w_hidden, *group, states=False, for_backward=False).pooled - centre
         return pooled / np.linalg.norm(pooled, axis=1, keepdims=True).clip(min=1e-12)

@@ -32,8 +32,9 @@ class Shelf(NamedTuple):
         """Shelve a group of texts for each answer. Only texts that `previous` lacks are encoded."""
         texts = [text for group in groups for text in group]
         digests, sizes = np.array([*map(digest, texts)], np.int64), np.array([*map(len, groups)], np.int64)
-        vectors = previous.reuse(texts, digests, role, embedder) if previous else embedder.embed(texts, role)
+        # BM25 goes first, so that its scratch memory is free again before the vectors take theirs.
         bm25 = BM25.build(texts, lambda text: stems_and_prefixes(text) + pairs(text))
+        vectors = previous.reuse(texts, digests, role, embedder) if previous else embedder.embed(texts, role)
         return cls(digests, owners_of(sizes), offsets_of(sizes), vectors, Sketch.of(vectors.pooled), bm25)
 
     def reuse(self, texts: list[str], digests: np.ndarray, role: Role, embedder: Embedder) -> Vectors:

@@ -25,7 +25,9 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, vectors: np.ndarray) -> "Sketch":
-        columns = np.ascontiguousarray(np.rint(vectors * _SCALE).astype(np.int8).T)
+        columns = np.empty(vectors.shape[::-1], np.int8)
+        for start in range(0, len(vectors), 4096):
+            columns[:, start : start + 4096] = np.rint(vectors[start : start + 4096] * _SCALE).T
         return cls(columns, _HALF * columns.sum(axis=0, dtype=np.int32))
 
     def cosines(self, questions: np.ndarray) -> np.ndarray:

@@ -53,10 +53,12 @@ def publish(folder: Path) -> None:
     result = folder / run.UNFINISHED / RESULT
     for earlier in (run.RECORD, *run.GRAPHS):
         (folder / earlier).unlink(missing_ok=True)
-    for number in itertools.count(2):
-        if not (folder / f"{run.MEMBER}{number}" / run.TOKENIZER).exists():
+    for member in (folder / f"{run.MEMBER}{number}" for number in itertools.count(2)):
+        if (
+            not (member / run.WEIGHTS).exists() or (member / run.RECORD).exists()
+        ):  # a run in its own right is the user's
             break
-        shutil.rmtree(folder / f"{run.MEMBER}{number}")
+        shutil.rmtree(member)
     for path in sorted(result.iterdir(), key=lambda path: path.name == run.RECORD):
         path.replace(folder / path.name)
     run.mark_latest(folder)

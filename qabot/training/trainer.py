@@ -12,15 +12,13 @@ from tqdm import tqdm
 from qabot.config import Config
 from qabot.data.corpus import Corpus
 from qabot.data.dataset import Dataset
-from qabot.encoders.base import Lexicon
 from qabot.encoders.tower import Model
 from qabot.errors import QabotError
 from qabot.kernels import serial_blas
-from qabot.ragged import owners_of
 from qabot.text.tokenizer import Role
-from qabot.text.vectors import STANDARD_DEVIATION
 from qabot.training import ranks
 from qabot.training.batches import Batch, Batches
+from qabot.training.lexicon import make_lexicon
 from qabot.training.loss import margin_loss, teaching_loss
 from qabot.training.matching import token_scores
 from qabot.training.tables import Tables
@@ -38,7 +36,7 @@ class Trainer:
         }
         self.batches = Batches(dataset.train, len(dataset.entries), config)
         torch.manual_seed(config.seed)
-        self.model = Model(config, _lexicon(arrays, corpus.tokenizer.size)).to(device)
+        self.model = Model(config, make_lexicon(arrays, corpus.tokenizer.size)).to(device)
         self.tables = _tables(self.model, config, corpus.tokenizer.size, device)
         in_tables = {table.weight for table in self.tables.trained}
         self.dense = [weight for weight in self.model.parameters() if weight.requires_grad and weight not in in_tables]
@@ -63,9 +61,8 @@ class Trainer:
 
     def backward(self, batch: Batch) -> Tensor:
         """Compute a batch's gradients, and return its loss."""
-        self.tables.fetch(
-            np.append(self.texts["query"].ids_of(batch.questions), self.texts["document"].ids_of(batch.answers))
-        )
+        asked, answered = self.texts["query"].ids_of(batch.questions), self.texts["document"].ids_of(batch.answers)
+        self.tables.fetch(np.append(asked, answered))
         loss = self._loss(batch)
         loss.backward()
         ranks.add_gradients(self.dense)
@@ -130,20 +127,6 @@ class Trainer:
         self.tables.load_state_dict(state["tables"])
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)
-
-
-def _lexicon(arrays: dict[str, np.ndarray], size: int) -> Lexicon:
-    """Ids without a word vector, such as the hash buckets, start at random."""
-    known = torch.tensor(arrays.get("vectors", np.zeros((0, 0), np.float32)))
-    vectors = torch.randn(size, known.shape[1]) * STANDARD_DEVIATION
-    words = vectors[1 : 1 + len(known)]
-    words.copy_(torch.where(known.any(dim=1, keepdim=True), known, words))
-
-    lengths = np.concatenate([arrays["query.lengths"], arrays["document.lengths"]])
-    ids = np.concatenate([arrays["query.ids"], arrays["document.ids"]])
-    occurrences = np.sort(owners_of(lengths) * size + ids)
-    texts = np.bincount(occurrences[np.diff(occurrences, prepend=-1) > 0] % size, minlength=size)
-    return Lexicon(vectors, torch.tensor(np.log1p(len(lengths) / (texts + 1)), dtype=torch.float32))
 
 
 def _tables(model: Model, config: Config, rows: int, device: torch.device) -> Tables:

@@ -22,7 +22,10 @@ LENGTHS = st.lists(st.integers(1, 12), min_size=1, max_size=6).map(torch.tensor)
 def tower(model):
     torch.manual_seed(0)
     config = Config(model=model, hidden_size=8, token_size=4, question_tokens=12, answer_tokens=12)
-    return Tower(config, Lexicon(torch.randn(30, 6), torch.rand(30) + 1)).eval()
+    built = Tower(config, Lexicon(torch.randn(30, 6), torch.rand(30) + 1)).eval()
+    if built.head:
+        built.head.window.weight.detach().normal_(std=0.3)  # a new one ignores the neighbours
+    return built
 
 
 @pytest.mark.parametrize("model", FROM_SCRATCH)

@@ -60,6 +60,15 @@ def test_fine_tuning_learns(folder, tmp_path):
     assert history[3].loss < history[1].loss
 
 
+def test_the_best_recipe_combines_it_with_a_bilstm(folder, home, cli, sample_rows):
+    cli("preprocess", "--data", "sample", "--config", "best")
+    trained = cli("train", "--data", "sample", "--config", "best", "--pretrained", folder)
+    assert "Preprocessing" not in trained.err
+    bot = qabot.load(trained.out.strip())
+    assert bot.encode_query(["my car"]).shape == (1, 32 + 256)
+    assert bot.ask(sample_rows[0][0]).results[0].answer == sample_rows[0][1]
+
+
 def test_the_untrained_model_is_kept_when_fine_tuning_harms(folder, tmp_path, monkeypatch):
     merits = iter([0.9, 0.5])
     monkeypatch.setattr("qabot.evaluation.fitting.Trial.mrr", lambda *_: next(merits))

@@ -2,8 +2,12 @@ import resource
 import subprocess
 import sys
 
+import numpy as np
+
 import qabot
+from qabot.data.dataset import Entry
 from qabot.retrieval.embedder import Embedder
+from qabot.retrieval.index import Index
 from qabot.retrieval.run import writing
 
 
@@ -26,6 +30,16 @@ def test_edits_are_counted_and_only_they_are_encoded(bot, run, cli, table, sampl
     assert "0 added, 0 changed, 0 removed" in cli("index", faq, "--run", run).out
     evaluation = qabot.evaluate(run)
     assert evaluation.questions + evaluation.skipped == 36
+
+
+def test_an_updated_index_has_the_vectors_of_a_new_one(bot):
+    entries = bot.index.entries()
+    entries = [*entries[40:], Entry("New."), *entries[5:20], Entry("Newer, and longer."), entries[0]]
+    updated, new = (Index.build(entries, bot.embedder, previous) for previous in (bot.index, None))
+    for ours, theirs in [(updated.passages, new.passages), (updated.questions, new.questions)]:
+        np.testing.assert_allclose(ours.vectors.pooled, theirs.vectors.pooled, atol=1e-4)
+        np.testing.assert_array_equal(ours.vectors.tokens[0].offsets, theirs.vectors.tokens[0].offsets)
+        np.testing.assert_allclose(ours.vectors.tokens[0].vectors, theirs.vectors.tokens[0].vectors, atol=1)
 
 
 def test_removing_over_half_needs_yes(run, cli, table, sample_rows):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from qabot.config import Config
 from qabot.data.dataset import Question
 from qabot.training.batches import Batches
-from qabot.training.loss import margin_loss
+from qabot.training.loss import margin_loss, teaching_loss
 from qabot.training.matching import CpuBestCosines, plain_best_cosines
 
 ANSWERS = st.lists(st.lists(st.integers(0, 19), min_size=1, max_size=3, unique=True), min_size=1, max_size=40)
@@ -71,3 +71,16 @@ def test_cpu_token_matching_has_the_values_and_gradients_of_the_plain_one(length
     torch.testing.assert_close(ours, plain)
     upstream = torch.randn_like(ours)
     torch.testing.assert_close(*(torch.autograd.grad(best, tokens, upstream) for best in (ours, plain)))
+
+
+def test_crops_lie_between_half_and_one_and_a_half_times_the_setting():
+    questions = [Question("", [number]) for number in range(200)]
+    assert {int(crop) for batch in epoch(questions, crop=4) for crop in batch.crops} == {2, 3, 4, 5, 6}
+    assert all(batch.crops is None for batch in epoch(questions))
+
+
+def test_teaching_moves_the_pupil_towards_the_teacher_and_not_the_teacher():
+    pupil, teacher = torch.zeros(1, 3, requires_grad=True), torch.tensor([[0.9, 0.1, 0.1]], requires_grad=True)
+    teaching_loss(pupil, teacher).backward()
+    assert pupil.grad.sign().tolist() == [[-1, 1, 1]]
+    assert teacher.grad is None

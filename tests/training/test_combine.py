@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import qabot
+from qabot.retrieval.search import search
 from qabot.training.trainer import Trainer
 
 FIRST, SECOND = {"model": "maxpool", "hidden_size": 8, "epochs": 2}, {"model": "bag", "token_size": 8, "epochs": 2}
@@ -14,8 +15,6 @@ def combined(tmp_path_factory):
 
 
 def test_combined_models_score_the_mean_of_what_each_would(combined, tmp_path):
-    from qabot.retrieval.search import search
-
     alone = [qabot.train("sample", out=tmp_path / str(n), seed=n, **each) for n, each in enumerate([FIRST, SECOND])]
     both, *each = (next(search(bot.index, bot.embedder, [QUESTION])).evidence.passages for bot in (combined, *alone))
     np.testing.assert_allclose(both, np.mean(each, axis=0), atol=1e-5)

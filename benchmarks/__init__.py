@@ -1,0 +1,1 @@
+"""The benchmark that scripts/benchmark runs. It is not part of the installed package."""

@@ -1,0 +1,99 @@
+"""qabot as users call it: through the CLI, and through the API."""
+
+import shutil
+
+import qabot
+from benchmarks.task import Task, cli, python
+from benchmarks.workloads import QUESTIONS, Workload
+from qabot.retrieval.index import Index
+from qabot.retrieval.lexical import BM25, stems
+
+
+def preprocess_cli(workload: Workload) -> Task:
+    return _uncached(cli("preprocess", "--data", workload.data), workload)
+
+
+def preprocess(workload: Workload) -> Task:
+    return _uncached(Task(lambda: qabot.preprocess(workload.data)), workload)
+
+
+def train_cli(workload: Workload) -> Task:
+    return _cached(cli("train", *workload.training), workload)
+
+
+def train(workload: Workload) -> Task:
+    def run() -> None:
+        qabot.train(workload.data, "maxpool", workload.folder / "run", overwrite=True, epochs=1, device=workload.device)
+
+    return _cached(Task(run), workload)
+
+
+def evaluate_cli(workload: Workload) -> Task:
+    return cli("eval", "--run", workload.run, "--report", workload.folder / "report.html")
+
+
+def evaluate(workload: Workload) -> Task:
+    run = workload.run
+    return Task(lambda: qabot.evaluate(run, report=workload.folder / "report.html"))
+
+
+def index_cli(workload: Workload) -> Task:
+    return _on_a_copy(cli("index", workload.edited, "--run", workload.folder / "copy"), workload)
+
+
+def index(workload: Workload) -> Task:
+    edited = workload.edited
+    return _on_a_copy(Task(lambda: qabot.index(edited, workload.folder / "copy")), workload)
+
+
+def encode(workload: Workload) -> Task:
+    bot, answers = qabot.load(workload.run), workload.answers()
+    return Task(lambda: bot.encode_document(answers), warm_up=lambda: bot.encode_document(answers[:3000]))
+
+
+def build(workload: Workload) -> Task:
+    """All that `hybrid` stores, as `qabot index` makes it when every row is new."""
+    bot = qabot.load(workload.run)
+    entries = bot.index.entries()
+    return Task(lambda: Index.build(entries, bot.embedder))
+
+
+def build_bm25(workload: Workload) -> Task:
+    answers = workload.answers()
+    return Task(lambda: BM25.build(answers, stems), warm_up=lambda: BM25.build(answers[:10], stems))
+
+
+def ask(workload: Workload) -> Task:
+    bot, questions = qabot.load(workload.run), workload.asked()
+    return Task(lambda: [*map(bot.ask, questions)], 1 / QUESTIONS, warm_up=lambda: bot.ask("warm"))
+
+
+def ask_many(workload: Workload) -> Task:
+    bot, questions = qabot.load(workload.run), workload.asked()
+    return Task(lambda: [*bot.ask_many(questions)], warm_up=lambda: bot.ask("warm"))
+
+
+def ask_many_cli(workload: Workload) -> Task:
+    return cli("ask", "--file", workload.questions, "--run", workload.run, "--json")
+
+
+def cold_ask_cli(workload: Workload) -> Task:
+    return cli("ask", workload.asked()[0], "--run", workload.run)
+
+
+def cold_ask(workload: Workload) -> Task:
+    return python(
+        "-c", "import sys, qabot; qabot.load(sys.argv[1]).ask(sys.argv[2])", workload.run, workload.asked()[0]
+    )
+
+
+def _uncached(task: Task, workload: Workload) -> Task:
+    return task._replace(reset=lambda: shutil.rmtree(workload.cache, ignore_errors=True))
+
+
+def _cached(task: Task, workload: Workload) -> Task:
+    return task if workload.cache.exists() else task._replace(warm_up=preprocess_cli(workload).run)
+
+
+def _on_a_copy(task: Task, workload: Workload) -> Task:
+    return task._replace(reset=lambda: shutil.copytree(workload.run, workload.folder / "copy", dirs_exist_ok=True))

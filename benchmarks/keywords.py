@@ -1,0 +1,35 @@
+"""The baseline: bm25s, with its English stemmer and stop words."""
+
+from typing import Any
+
+import bm25s
+import Stemmer
+
+from benchmarks.task import Task
+from benchmarks.workloads import QUESTIONS, Workload
+
+STEMMER = Stemmer.Stemmer("english")
+
+
+def build(workload: Workload) -> Task:
+    answers = workload.answers()
+    return Task(lambda: _index(answers), warm_up=lambda: _index(answers[:10]))
+
+
+def ask(workload: Workload) -> Task:
+    index, questions = _index(workload.answers()), workload.asked()
+
+    def answer(question: str) -> object:
+        return index.retrieve(_tokenize([question]), k=3, show_progress=False)
+
+    return Task(lambda: [*map(answer, questions)], 1 / QUESTIONS, warm_up=lambda: answer("warm"))
+
+
+def _index(answers: list[str]) -> bm25s.BM25:
+    index = bm25s.BM25()
+    index.index(_tokenize(answers), show_progress=False)
+    return index
+
+
+def _tokenize(texts: list[str]) -> Any:
+    return bm25s.tokenize(texts, stopwords="en", stemmer=STEMMER, show_progress=False)

@@ -1,0 +1,82 @@
+"""qabot's training steps. An epoch is timed on a slice of its batches, which the baselines get too."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.task import Task
+from benchmarks.workloads import Workload
+from qabot.data.corpus import Corpus, load_corpus
+from qabot.encoders.pretrained import ENGLISH, pretrained_tokenizer
+from qabot.kernels import serial_blas
+from qabot.text.tokenizer import WordTokenizer
+from qabot.training.batches import Batch, Batches
+from qabot.training.settings import with_defaults
+from qabot.training.trainer import Trainer
+
+STEPS, FINE_TUNING_STEPS = 16, 2
+FINE_TUNING: dict[str, Any] = {"model": "pretrained", "pretrained": ENGLISH, "crop": 0}
+
+
+def maxpool(workload: Workload) -> Trainer:
+    config, dataset = with_defaults({"model": "maxpool"}), workload.dataset()
+    return Trainer(config, dataset, load_corpus(dataset, config)[0], torch.device(workload.device))
+
+
+def epoch(workload: Workload) -> Task:
+    trainer = maxpool(workload)
+    return timed_steps(_step(trainer), mined(trainer), len(trainer.batches))
+
+
+def fine_tune(workload: Workload) -> Task:
+    config, dataset = with_defaults(FINE_TUNING), workload.dataset()
+    trainer = Trainer(
+        config, dataset, Corpus.build(dataset, pretrained_tokenizer(config)), torch.device(workload.device)
+    )
+    return timed_steps(_step(trainer), unmined(trainer.batches, FINE_TUNING_STEPS), len(trainer.batches))
+
+
+def small_table(workload: Workload) -> Task:
+    return _table(workload, 2**14)
+
+
+def large_table(workload: Workload) -> Task:
+    return _table(workload, 2**22)
+
+
+def mined(trainer: Trainer) -> list[Batch]:
+    return list(trainer.batches.epoch(np.random.default_rng(0), trainer.vectors))[:STEPS]
+
+
+def unmined(batches: Batches, steps: int) -> list[Batch]:
+    """Random batches, which are the same whatever the model."""
+    rng = np.random.default_rng(0)
+    return list(batches.epoch(rng, lambda _, rows: rng.normal(size=(len(rows), 8))))[:steps]
+
+
+def timed_steps(step: Callable[[Batch], torch.Tensor], batches: Sequence[Batch], steps: int) -> Task:
+    def run(batches: Sequence[Batch]) -> float:
+        return [*map(step, batches)][-1].item()  # which waits for a GPU
+
+    return Task(lambda: run(batches), steps / len(batches), warm_up=lambda: run(batches[:1]))
+
+
+def _step(trainer: Trainer) -> Callable[[Batch], torch.Tensor]:
+    def step(batch: Batch) -> torch.Tensor:
+        with serial_blas():
+            loss = trainer.backward(batch)
+            trainer.update(0.1)
+        return loss
+
+    return step
+
+
+def _table(workload: Workload, rows: int) -> Task:
+    """One step at 32 dimensions, with every word hashed, so that a batch's rows lie all over the table."""
+    config, dataset = with_defaults({"model": "maxpool", "vector_size": 32}), workload.dataset()
+    tokenizer = WordTokenizer([], rows - 1, True, {"query": config.question_tokens, "document": config.answer_tokens})
+    corpus = Corpus.build(dataset, tokenizer, np.zeros((0, 32), np.float32))
+    trainer = Trainer(config, dataset, corpus, torch.device(workload.device))
+    return timed_steps(_step(trainer), unmined(trainer.batches, STEPS), 1)
