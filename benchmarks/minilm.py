@@ -27,7 +27,7 @@ def encode(workload: Workload) -> Task:
     if torch.cpu._is_avx512_bf16_supported():
         model.bfloat16()
     some = answers[:: max(len(answers) // ENCODED, 1)]
-    batch_size = 8  # so that a slice pads as little as the whole would; it is also faster than the default
+    batch_size = 8  # so that a slice pads about as little as the whole would
     return Task(
         lambda: model.encode(some, batch_size=batch_size), len(answers) / len(some), lambda: model.encode(some[:8])
     )

@@ -21,7 +21,7 @@ from qabot.ragged import by_length, padded
 from qabot.training.batches import Batch
 from qabot.training.trainer import Trainer
 
-TRAINING_GROUP, ENCODING_GROUP = 4096, 8192  # tokens; the fastest of the powers of two
+TRAINING_GROUP, ENCODING_GROUP = 4096, 16384  # tokens; the fastest of the sizes tried, from 2,048 to 16,384
 
 
 class Plain(nn.Module):

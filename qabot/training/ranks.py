@@ -4,6 +4,7 @@ Every rank draws the same batches and encodes its share of each. The shares are 
 whole loss, with all negatives. Its gradient flows through that rank's own share alone, so the gradients add up.
 """
 
+import atexit
 import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
@@ -21,6 +22,7 @@ def join() -> None:
     """Meet the other ranks, if there are any."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized():
         dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo", timeout=PATIENCE)
+        atexit.register(dist.destroy_process_group)  # or its threads may abort the process as Python ends
 
 
 def count() -> int:

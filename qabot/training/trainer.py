@@ -41,7 +41,9 @@ class Trainer:
         in_tables = {table.weight for table in self.tables.trained}
         self.dense = [weight for weight in self.model.parameters() if weight.requires_grad and weight not in in_tables]
         self.optimizers = [_optimizer(self.dense, config)] if self.dense else []
-        numba.set_num_threads(min(torch.get_num_threads(), numba.get_num_threads()))
+        threads = torch.get_num_threads()
+        numba.set_num_threads(min(threads, numba.get_num_threads()))
+        torch.set_num_threads(threads)  # as numba starts, it resets the OpenMP count that the two share
 
     def train_epoch(self, epoch: int) -> float:
         """Train epoch 1, 2, ... and return its mean loss. Its randomness depends on the seed and `epoch` alone."""
