@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from qabot.ragged import by_length, offsets_of, padded, positions
-from qabot.retrieval.sessions import open_session
+from qabot.retrieval.runtime import open_session
 from qabot.text.tokenizer import Role, SubwordTokenizer, Tokenizer
 
 TOKEN_SCALE = 127  # token vectors have unit length, and are kept as int8

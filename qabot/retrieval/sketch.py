@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qabot.retrieval.sessions import open_session
+from qabot.retrieval.runtime import open_session
 
 # NumPy has no fast integer product, and importing onnx would slow a cold start. So this is the serialized graph
 #   g (uint8[m,k] a, int8[k,n] b) => (int32[m,n] c) { c = MatMulInteger(a, b) }
