@@ -53,9 +53,8 @@ def preprocess(
     configs = [*map(with_defaults, member_settings(_settings(config, settings)))]
     layout = Layout(question_column, answer_column, encoding)
     dataset = load_dataset(_source(data), layout, _source(valid) if valid else None)
-    paths = [
-        load_corpus(dataset, each)[1] for each in [each for each in configs if each.model != "pretrained"] or configs
-    ]
+    with_word_vectors = [each for each in configs if each.model != "pretrained"]
+    paths = [load_corpus(dataset, each)[1] for each in with_word_vectors or configs]
     return paths[0]
 
 
