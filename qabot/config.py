@@ -42,6 +42,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     pretrained: str = "auto"
 
     # The loss
+    loss: str = "margin"
     negatives: Literal["pool", "batch", "resample"] = "batch"
     pairs: Literal["all", "one"] = "all"
     crop: Natural = 0

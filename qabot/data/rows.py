@@ -24,3 +24,5 @@ class Row(Struct):
     fields: dict[str, str] = {}  # the row's other non-empty cells, by column name
     right: bool = True  # False for a row labelled 0: a candidate, never a right answer
     split: str | None = None  # "train", "valid" or "test" where the source fixes it, as a BEIR folder may
+    id: str = ""  # the answer's id, where the source names its answers
+    grade: int = 1  # how relevant a right answer is, where the source grades that

@@ -34,13 +34,19 @@ _INLINE_TAG = regex.compile(rf"</?(?:{_INLINE}){_ATTRIBUTES}", regex.I)
 _BLOCK_TAG = regex.compile(
     rf"</?(?:{_BLOCK}){_ATTRIBUTES}|<!--.*?-->|<!doctype[^<>]*>|<(script|style)\b.*?</\1>", regex.I | regex.S
 )
+_LONG_REFERENCE = regex.compile(r"&(?=#[0-9]{100})")
 
 
 def plain(text: str) -> str:
     """The text as it is matched: without HTML."""
     if "<" in text:
         text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(" ", text))
-    return html.unescape(text)
+    return unescape(text)
+
+
+def unescape(text: str) -> str:
+    """Resolve HTML's character references. A number too long to be a character stays text."""
+    return html.unescape(_LONG_REFERENCE.sub("&amp;", text)) if "&" in text else text
 
 
 def words(text: str) -> list[str]:
