@@ -4,11 +4,19 @@ from msgspec import Struct, structs
 
 
 class Layout(Struct, frozen=True):
-    """What the user said about a file. Whatever is None is worked out from the file."""
+    """What the user said about a file. Whatever is None is worked out from the file.
 
-    question_column: str | None = None
+    A column is given by its name or by its position, from "1".
+    """
+
+    question_column: str | tuple[str, ...] | None = None
     answer_column: str | None = None
     encoding: str | None = None
+
+    @property
+    def question_columns(self) -> list[str]:
+        names = (self.question_column,) if isinstance(self.question_column, str) else self.question_column or ()
+        return [name for name in names if name]
 
     def over(self, other: "Layout") -> "Layout":
         """This layout, with `other` filling in what it leaves open."""

@@ -16,9 +16,12 @@ from qabot.errors import QabotError
 log = logging.getLogger(__name__)
 
 
-def read_rows(path: Path, layout: Layout = Layout()) -> list[Row]:  # noqa: B008 (a Layout is frozen)
+def read_rows(path: Path, layout: Layout = Layout(), keep_unanswered: bool = False) -> list[Row]:  # noqa: B008
     """The answers in a file or a BEIR folder, with their questions, in the order written."""
-    rows = read_beir(path, layout.encoding) if path.is_dir() else _gather(_read_tables(path, layout), layout)
+    if path.is_dir():
+        rows = read_beir(path, layout.encoding)
+    else:
+        rows = _gather(_read_tables(path, layout), layout, keep_unanswered)
     if not rows:
         raise QabotError(f"{path} holds no answers.")
     check_count(len(rows), path)
@@ -43,12 +46,12 @@ def _read_tables(path: Path, layout: Layout) -> list[Table]:
     return [read_delimited(text, path, layout)]
 
 
-def _gather(tables: list[Table], layout: Layout) -> list[Row]:
+def _gather(tables: list[Table], layout: Layout, keep_unanswered: bool) -> list[Row]:
     """The rows of every table. A workbook may also have sheets of other things, such as notes."""
     rows, errors = [], []
     for table in tables:
         try:
-            rows += table.rows(layout)
+            rows += table.rows(layout, keep_unanswered)
         except ColumnError as error:
             errors.append(str(error))
     if errors and not rows:

@@ -17,7 +17,7 @@ class ColumnError(QabotError):
 
 
 def named_by(layout: Layout) -> set[str]:
-    return {key(name) for name in (layout.question_column, layout.answer_column) if name}
+    return {key(name) for name in (*layout.question_columns, layout.answer_column) if name}
 
 
 def header_score(cells: list[str], layout: Layout) -> int:
@@ -41,7 +41,7 @@ class Chooser:
 
     def question_and_answer(self, layout: Layout) -> tuple[str, str]:
         """The two columns' names. The first is empty where the table has only answers."""
-        question = self._named(layout.question_column, "question")
+        question = self._named(next(iter(layout.question_columns), ""), "question")
         answer = self._named(layout.answer_column, "answer") or self._usual(ANSWERS, "answer")
         if layout.question_column is None:
             question = self._usual(QUESTIONS, "question")

@@ -26,12 +26,16 @@ class Table(Struct):
     columns: list[str]
     records: dict[int, Record]  # by row number
 
-    def rows(self, layout: Layout) -> list[Row]:
+    def rows(self, layout: Layout, keep_unanswered: bool) -> list[Row]:
         """Turn the records into rows, which uses them up."""
         chooser = Chooser(self.source, self.columns, list(self.records.values()))
         question, answer = chooser.question_and_answer(layout)
         log.info("%s: questions from %r, answers from %r", self.source, question, answer)
         answers = {number: texts for number, record in self.records.items() if (texts := _pop(record, answer))}
+        if keep_unanswered:
+            answers = {
+                n: answers.get(n, [""]) for n, record in self.records.items() if n in answers or question in record
+            }
         if self.records and not answers:
             raise chooser.error(f"no row has an answer in {answer!r}", "another with --answer-column")
         warn(self.source, "dropped for having no answer", [number for number in self.records if number not in answers])
