@@ -82,12 +82,11 @@ def train(
     layout = Layout(question_column, answer_column, encoding)
 
     from qabot.training import ranks
+    from qabot.training.devices import find_device
     from qabot.training.job import run_job
-    from qabot.training.settings import find_device
 
-    ranks.join()
     chosen, out = find_device(device), Path(out).expanduser() if out else None
-    folder, plan, dataset, resumed = ranks.by_first(
+    folder, plan, dataset, resumed = ranks.on_first_rank(
         lambda: _plan(data, valid, layout, settings, out, resume, overwrite)
     )
     run_job(folder, plan, dataset, chosen, resumed)

@@ -1,11 +1,14 @@
 """The registry of encoders. A new one is one small file and one line here."""
 
 import pkgutil
+from typing import TYPE_CHECKING, Any
 
-from qabot.encoders.base import Encoder, Lexicon, TokenEncoder, WordEmbedding, real_tokens
 from qabot.errors import QabotError
 
-__all__ = ["ENCODERS", "Encoder", "Lexicon", "TokenEncoder", "WordEmbedding", "encoder_class", "real_tokens"]
+if TYPE_CHECKING:
+    from qabot.encoders.base import Encoder, TokenEncoder, Vocabulary, WordEmbedding, real_tokens
+
+__all__ = ["ENCODERS", "Encoder", "TokenEncoder", "Vocabulary", "WordEmbedding", "encoder_class", "real_tokens"]
 
 ENCODERS = {
     "last": "qabot.encoders.bilstm:LastState",
@@ -17,8 +20,17 @@ ENCODERS = {
 }
 
 
-def encoder_class(name: str) -> type[Encoder]:
+def __getattr__(name: str) -> Any:
+    """The base classes need torch, so they are imported at first use."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"qabot.encoders.base:{name}")
+
+
+def encoder_class(name: str) -> type["Encoder"]:
     """A registered encoder, or the user's own, named as `module:Class`."""
+    from qabot.encoders.base import Encoder
+
     if name not in ENCODERS and ":" not in name:
         raise QabotError(f"No model {name!r}: choose one of {', '.join(ENCODERS)}, or name yours as module:Class.")
     try:

@@ -6,16 +6,16 @@ import torch
 from torch import Tensor
 
 from qabot.config import Config
-from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, WordWeights, real_tokens
+from qabot.encoders.base import TokenEncoder, Vocabulary, WordEmbedding, WordWeights, real_tokens
 
 
 class Bag(TokenEncoder):
     defaults: ClassVar[dict[str, Any]] = {"epochs": 4, "token_size": 0}  # token matching would be most of its time
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
-        super().__init__(config, lexicon)
-        self.embedding = WordEmbedding(config, lexicon)
-        self.weights = WordWeights(lexicon)
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
+        self.embedding = WordEmbedding(config, vocabulary)
+        self.weights = WordWeights(vocabulary)
         self.state_size = self.embedding.size
 
     def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from qabot.config import Config
 
 
-class Lexicon(NamedTuple):
+class Vocabulary(NamedTuple):
     """What preprocessing learned about each token id."""
 
     vectors: Tensor  # [ids, size]
@@ -21,7 +21,7 @@ class Encoder(nn.Module):
     defaults: ClassVar[dict[str, Any]] = {}  # the settings that suit this encoder better than Config's
     skips_padding: ClassVar[bool] = False  # if padding costs it nothing, a batch is not split by length
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
         super().__init__()
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
@@ -45,10 +45,12 @@ class TokenEncoder(Encoder):
 class WordEmbedding(nn.Module):
     """Word vectors with dropout. An update touches only the rows in the batch."""
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.size = lexicon.vectors.shape[1]
-        self.table = nn.Embedding.from_pretrained(lexicon.vectors.clone(), freeze=not config.embedding_lr, sparse=True)
+        self.size = vocabulary.vectors.shape[1]
+        self.table = nn.Embedding.from_pretrained(
+            vocabulary.vectors.clone(), freeze=not config.embedding_lr, sparse=True
+        )
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -58,9 +60,9 @@ class WordEmbedding(nn.Module):
 class WordWeights(nn.Module):
     """The logarithm of a learned weight for each token, starting from its IDF."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.table = nn.Embedding.from_pretrained(lexicon.idf.log()[:, None], freeze=False, sparse=True)
+        self.table = nn.Embedding.from_pretrained(vocabulary.idf.log()[:, None], freeze=False, sparse=True)
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.table(tokens)[..., 0]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from qabot.config import Config
-from qabot.encoders.base import Lexicon, TokenEncoder, WordEmbedding, real_tokens, unpadded
+from qabot.encoders.base import TokenEncoder, Vocabulary, WordEmbedding, real_tokens, unpadded
 from qabot.encoders.cpu_lstm import cpu_lstm
 from qabot.kernels.lstm import Pooling
 
@@ -18,9 +18,9 @@ class BiLSTM(TokenEncoder):
     skips_padding = True
     pooling: ClassVar[Pooling]
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
-        super().__init__(config, lexicon)
-        self.embedding = WordEmbedding(config, lexicon)
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
+        self.embedding = WordEmbedding(config, vocabulary)
         self.lstm = nn.LSTM(self.embedding.size, config.hidden_size, batch_first=True, bidirectional=True)
         self.state_size = 2 * config.hidden_size
         # Maxima are nearly all positive, which makes all texts look alike until that common part is taken off.

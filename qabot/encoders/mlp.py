@@ -6,15 +6,15 @@ import torch
 from torch import Tensor, nn
 
 from qabot.config import Config
-from qabot.encoders.base import Encoder, Lexicon, WordEmbedding, real_tokens
+from qabot.encoders.base import Encoder, Vocabulary, WordEmbedding, real_tokens
 
 
 class MLP(Encoder):
     defaults: ClassVar[dict[str, Any]] = {"answer_tokens": 50, "question_tokens": 50, "lr": 1e-4, "epochs": 4}
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
-        super().__init__(config, lexicon)
-        self.embedding = WordEmbedding(config, lexicon)
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
+        self.embedding = WordEmbedding(config, vocabulary)
         self.steps, size = max(config.question_tokens, config.answer_tokens), 2 * config.hidden_size
         # Every position starts with the same weights, or a word would have to be learned anew at each of them.
         shared = nn.init.orthogonal_(torch.empty(self.embedding.size, size), gain=0.1)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from qabot.config import Config
 from qabot.data.dataset import Entry
-from qabot.encoders.base import Lexicon, TokenEncoder, real_tokens
+from qabot.encoders.base import TokenEncoder, Vocabulary, real_tokens
 from qabot.errors import QabotError
 from qabot.text.tokenizer import SubwordTokenizer
 from qabot.text.words import words
@@ -32,8 +32,8 @@ class Pretrained(TokenEncoder):
         "token_size": 384,
     }
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
-        super().__init__(config, lexicon)
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
         self.model = _load(config.pretrained)
         transformer = self.model[0].auto_model
         transformer.get_input_embeddings().requires_grad_(False)  # most of the weights, and few of them in any batch

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize, pad
 
 from qabot.config import Config
 from qabot.encoders import encoder_class
-from qabot.encoders.base import Lexicon, TokenEncoder, WordWeights, real_tokens, unpadded
+from qabot.encoders.base import TokenEncoder, Vocabulary, WordWeights, real_tokens, unpadded
 from qabot.text.tokenizer import Role
 
 WORD_LENGTH = 3.0  # every word counts alike, however far word2vec moved it
@@ -18,12 +18,12 @@ class Window(nn.Module):
     Training bends an encoder's own embedding towards the training answers, so untrained vectors match new ones better.
     """
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.reach, self.width, self.size = config.token_reach, 2 * config.token_reach + 1, config.token_size
-        self.untrained = nn.Embedding.from_pretrained(WORD_LENGTH * normalize(lexicon.vectors))
+        self.untrained = nn.Embedding.from_pretrained(WORD_LENGTH * normalize(vocabulary.vectors))
         self.dropout = nn.Dropout(config.dropout)
-        weight = torch.zeros(lexicon.vectors.shape[1], self.width, self.size)
+        weight = torch.zeros(vocabulary.vectors.shape[1], self.width, self.size)
         weight[:, self.reach] = nn.init.orthogonal_(torch.empty_like(weight[:, 0]), gain=0.6)
         self.weight = nn.Parameter(weight.flatten(1))
 
@@ -41,12 +41,12 @@ class Window(nn.Module):
 
 
 class TokenHead(nn.Module):
-    def __init__(self, config: Config, lexicon: Lexicon, state_size: int) -> None:
+    def __init__(self, config: Config, vocabulary: Vocabulary, state_size: int) -> None:
         super().__init__()
         self.projection = nn.Linear(state_size, config.token_size, bias=False)
         nn.init.orthogonal_(self.projection.weight, gain=0.8)
-        self.window = Window(config, lexicon) if lexicon.vectors.numel() else None
-        self.weights = WordWeights(lexicon)
+        self.window = Window(config, vocabulary) if vocabulary.vectors.numel() else None
+        self.weights = WordWeights(vocabulary)
         self.context = nn.Linear(config.token_size, 1, bias=False)  # adjusts a word's weight to its question
         nn.init.zeros_(self.context.weight)
 
@@ -62,12 +62,12 @@ class TokenHead(nn.Module):
 
 
 class Tower(nn.Module):
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.encoder = encoder_class(config.model)(config, lexicon)
+        self.encoder = encoder_class(config.model)(config, vocabulary)
         self.head: TokenHead | None = None
         if isinstance(self.encoder, TokenEncoder) and config.token_size:
-            self.head = TokenHead(config, lexicon, self.encoder.state_size)
+            self.head = TokenHead(config, vocabulary, self.encoder.state_size)
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
         """The texts' vectors; with token matching, also the head's outputs for all texts' tokens, end to end."""
@@ -83,9 +83,9 @@ class Tower(nn.Module):
 class Model(nn.Module):
     """One tower for questions and answers alike, or one for each."""
 
-    def __init__(self, config: Config, lexicon: Lexicon) -> None:
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self._towers = [Tower(config, lexicon) for _ in range(2 if config.separate_towers else 1)]
+        self._towers = [Tower(config, vocabulary) for _ in range(2 if config.separate_towers else 1)]
         self.towers = nn.ModuleList(self._towers)
 
     def tower(self, role: Role) -> Tower:

@@ -31,11 +31,11 @@ def run_job(folder: Path, plan: run.Plan, dataset: Dataset, device: torch.device
     work, names = folder / run.UNFINISHED, [_name(config) for config in plan.config.members]
     log.info("Training %s on %s, into %s", " and ".join(names), device, folder)
     with run.writing(folder) if ranks.rank() == 0 else nullcontext():
-        ranks.by_first(lambda: _begin(work, plan, dataset, resume))
+        ranks.on_first_rank(lambda: _begin(work, plan, dataset, resume))
         places = run.members(work, plan.config)
         trainers = [Trainer(config, dataset, run.read(place / CORPUS, Corpus), device) for place, config in places]
         # Export now as well, so that no training is spent on what cannot be served.
-        ranks.by_first(lambda: _save(trainers, work / RESULT, plan.config))
+        ranks.on_first_rank(lambda: _save(trainers, work / RESULT, plan.config))
 
         validation = Validation(dataset)
         trainings: list[Training] = []
@@ -47,7 +47,7 @@ def run_job(folder: Path, plan: run.Plan, dataset: Dataset, device: torch.device
         except KeyboardInterrupt:
             log.warning("Stopped. To go on from the last whole epoch: qabot train --resume --out %s", folder)
             raise
-        ranks.by_first(lambda: _finish(folder, plan, dataset, trainers, trainings))
+        ranks.on_first_rank(lambda: _finish(folder, plan, dataset, trainers, trainings))
 
 
 def _begin(work: Path, plan: run.Plan, dataset: Dataset, resume: bool) -> None:

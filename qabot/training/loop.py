@@ -41,7 +41,7 @@ def train_epochs(trainer: Trainer, validation: Validation, embedder: Embedder, c
     for number in range(history[-1].number + 1 if history else 0 if pretrained else 1, config.epochs + 1):
         start = time.perf_counter()
         loss = trainer.train_epoch(number) if number else None
-        systems = ranks.by_first(partial(validation.judge, embedder))
+        systems = ranks.on_first_rank(partial(validation.judge, embedder))
         accuracy = {name: metrics["accuracy@1"] for name, metrics in systems.items()}
         history.append(Epoch(number, loss, accuracy, round(time.perf_counter() - start, 2)))
         log.info("%s", _describe(history[-1], config.epochs))
@@ -50,7 +50,7 @@ def train_epochs(trainer: Trainer, validation: Validation, embedder: Embedder, c
         if best is None or merit >= best["merit"]:
             best = {"epoch": number, "merit": merit, "weights": copy.deepcopy(trainer.model.state_dict())}
         state = {"trainer": trainer.state_dict(), "history": msgspec.to_builtins(history), "best": best}
-        ranks.by_first(partial(_save, state, checkpoint))
+        ranks.on_first_rank(partial(_save, state, checkpoint))
 
     log.info("Keeping epoch %d.", best["epoch"])
     trainer.model.load_state_dict(best["weights"])

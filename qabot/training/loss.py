@@ -1,9 +1,9 @@
-"""The cosine margin ranking loss, for any number of negatives; and teaching one score from another."""
+"""The cosine margin ranking loss, for any number of negatives; and distilling one score into another."""
 
 import torch
 from torch import Tensor
 
-PUPIL_TEMPERATURE, TEACHER_TEMPERATURE = 0.05, 0.033
+STUDENT_TEMPERATURE, TEACHER_TEMPERATURE = 0.05, 0.033
 
 
 def margin_loss(scores: Tensor, positives: Tensor, negatives: Tensor, margin: float, temperature: float) -> Tensor:
@@ -19,10 +19,10 @@ def margin_loss(scores: Tensor, positives: Tensor, negatives: Tensor, margin: fl
     return temperature * (violations / temperature).logsumexp(dim=1).mean()
 
 
-def teaching_loss(pupil: Tensor, teacher: Tensor) -> Tensor:
-    """How far the pupil's softmax over each question's answers is from the teacher's, which learns nothing from it."""
+def distillation_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """How far the student's softmax over each question's answers is from the teacher's, which stays as it is."""
     guess, truth = (
-        (pupil / PUPIL_TEMPERATURE).log_softmax(dim=1),
+        (student / STUDENT_TEMPERATURE).log_softmax(dim=1),
         (teacher.detach() / TEACHER_TEMPERATURE).softmax(dim=1),
     )
-    return PUPIL_TEMPERATURE * torch.nn.functional.kl_div(guess, truth, reduction="batchmean")
+    return STUDENT_TEMPERATURE * torch.nn.functional.kl_div(guess, truth, reduction="batchmean")

@@ -2,10 +2,8 @@
 
 import logging
 import math
-import os
 from typing import Any
 
-import torch
 from msgspec.structs import replace
 
 from qabot.config import Config, make_config
@@ -81,18 +79,3 @@ def _choose_model(settings: dict[str, Any], dataset: Dataset) -> str:
         return "maxpool"
     log.info("Choosing pretrained, as there are under %d answers.", MAX_ANSWERS_FOR_PRETRAINED)
     return "pretrained"
-
-
-def find_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and ranks.count() > 1:
-        name = f"cuda:{os.environ['LOCAL_RANK']}"
-    kind, _, number = name.partition(":")
-    if name not in ("cpu", "cuda") and not (kind == "cuda" and number.isdecimal()):
-        raise QabotError(f"No device {name!r}: choose auto, cpu, cuda or cuda:N.")
-    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-        raise QabotError(f"Cannot use {name}: torch sees {torch.cuda.device_count()} CUDA devices. Try `--device cpu`.")
-    if kind == "cuda" and ranks.count() > 1:
-        torch.cuda.set_device(name)  # where NCCL works
-    return torch.device(name)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from qabot.config import Config
 from qabot.encoders.base import WordEmbedding
-from qabot.training import ranks
+from qabot.training import collectives
 
 
 class Tables:
@@ -37,7 +37,7 @@ class Tables:
 
     def collect(self) -> None:
         """After the backward pass: add up the ranks' gradients."""
-        ranks.add_gradients(table.weight for table in self.trained)
+        collectives.add_gradients(table.weight for table in self.trained)
 
     @torch.no_grad()
     def finish(self) -> None:

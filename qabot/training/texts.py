@@ -9,7 +9,7 @@ from torch import Tensor
 
 from qabot.encoders.tower import Tower
 from qabot.ragged import by_length, offsets_of, padded, positions
-from qabot.training import ranks
+from qabot.training import collectives, ranks
 
 GROUP_TOKENS = 4096  # padding costs a CPU as much as text does, so it takes texts in groups of similar length
 
@@ -60,5 +60,5 @@ class Texts:
         vectors, *head = map(torch.cat, zip(*parts, strict=True)) if len(parts) > 1 else parts[0]
 
         order, texts, tokens = np.concatenate(shares), [*map(len, shares)], [lengths[share].sum() for share in shares]
-        gathered = ranks.gather(vectors, texts), *(ranks.gather(output, tokens) for output in head)
+        gathered = collectives.gather(vectors, texts), *(collectives.gather(output, tokens) for output in head)
         return Encoded(rows[order], lengths[order], *gathered)

@@ -16,13 +16,13 @@ from qabot.encoders.tower import Model
 from qabot.errors import QabotError
 from qabot.kernels import serial_blas
 from qabot.text.tokenizer import Role
-from qabot.training import ranks
+from qabot.training import collectives, ranks
 from qabot.training.batches import Batch, Batches
-from qabot.training.lexicon import make_lexicon
-from qabot.training.loss import margin_loss, teaching_loss
+from qabot.training.loss import distillation_loss, margin_loss
 from qabot.training.matching import token_scores
 from qabot.training.tables import Tables
 from qabot.training.texts import Texts
+from qabot.training.vocabulary import make_vocabulary
 
 WARM_UP = 0.05  # of all steps
 
@@ -36,7 +36,7 @@ class Trainer:
         }
         self.batches = Batches(dataset.train, len(dataset.entries), config)
         torch.manual_seed(config.seed)
-        self.model = Model(config, make_lexicon(arrays, corpus.tokenizer.size)).to(device)
+        self.model = Model(config, make_vocabulary(arrays, corpus.tokenizer.size)).to(device)
         self.tables = _tables(self.model, config, corpus.tokenizer.size, device)
         in_tables = {table.weight for table in self.tables.trained}
         self.dense = [weight for weight in self.model.parameters() if weight.requires_grad and weight not in in_tables]
@@ -67,7 +67,7 @@ class Trainer:
         self.tables.fetch(np.append(asked, answered))
         loss = self._loss(batch)
         loss.backward()
-        ranks.add_gradients(self.dense)
+        collectives.add_gradients(self.dense)
         self.tables.collect()
         return loss.detach()
 
@@ -103,7 +103,7 @@ class Trainer:
             matches = token_scores(questions, answers)
             loss = loss + ranking_loss(matches, config.token_margin, config.token_temperature)
             if config.teaching:
-                loss = loss + config.teaching * teaching_loss(cosines, matches)
+                loss = loss + config.teaching * distillation_loss(cosines, matches)
         return loss
 
     def _rate(self, step: int) -> float:

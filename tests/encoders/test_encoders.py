@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import qabot
 from qabot.config import Config
-from qabot.encoders import ENCODERS, Lexicon
+from qabot.encoders import ENCODERS, Vocabulary
 from qabot.encoders.base import unpadded
 from qabot.encoders.cpu_lstm import cpu_lstm
 from qabot.encoders.tower import Tower
@@ -22,7 +22,7 @@ LENGTHS = st.lists(st.integers(1, 12), min_size=1, max_size=6).map(torch.tensor)
 def tower(model):
     torch.manual_seed(0)
     config = Config(model=model, hidden_size=8, token_size=4, question_tokens=12, answer_tokens=12)
-    built = Tower(config, Lexicon(torch.randn(30, 6), torch.rand(30) + 1)).eval()
+    built = Tower(config, Vocabulary(torch.randn(30, 6), torch.rand(30) + 1)).eval()
     if built.head:
         built.head.window.weight.detach().normal_(std=0.3)  # a new one ignores the neighbours
     return built
@@ -103,9 +103,9 @@ OWN = """
 from qabot.encoders import Encoder, WordEmbedding, real_tokens
 
 class Sum(Encoder):
-    def __init__(self, config, lexicon):
-        super().__init__(config, lexicon)
-        self.embedding = WordEmbedding(config, lexicon)
+    def __init__(self, config, vocabulary):
+        super().__init__(config, vocabulary)
+        self.embedding = WordEmbedding(config, vocabulary)
 
     def forward(self, tokens, lengths):
         return (self.embedding(tokens) * real_tokens(tokens, lengths)[..., None]).sum(dim=1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from qabot.config import Config
 from qabot.data.dataset import Question
 from qabot.training.batches import Batches
-from qabot.training.loss import margin_loss, teaching_loss
+from qabot.training.loss import distillation_loss, margin_loss
 from qabot.training.matching import CpuBestCosines, plain_best_cosines
 
 ANSWERS = st.lists(st.lists(st.integers(0, 19), min_size=1, max_size=3, unique=True), min_size=1, max_size=40)
@@ -79,8 +79,8 @@ def test_crops_lie_between_half_and_one_and_a_half_times_the_setting():
     assert all(batch.crops is None for batch in epoch(questions))
 
 
-def test_teaching_moves_the_pupil_towards_the_teacher_and_not_the_teacher():
-    pupil, teacher = torch.zeros(1, 3, requires_grad=True), torch.tensor([[0.9, 0.1, 0.1]], requires_grad=True)
-    teaching_loss(pupil, teacher).backward()
-    assert pupil.grad.sign().tolist() == [[-1, 1, 1]]
+def test_distillation_moves_the_student_towards_the_teacher_and_not_the_teacher():
+    student, teacher = torch.zeros(1, 3, requires_grad=True), torch.tensor([[0.9, 0.1, 0.1]], requires_grad=True)
+    distillation_loss(student, teacher).backward()
+    assert student.grad.sign().tolist() == [[-1, 1, 1]]
     assert teacher.grad is None

@@ -5,14 +5,14 @@ from safetensors.numpy import load_file
 
 import qabot
 from qabot.config import Config
-from qabot.encoders import Lexicon, WordEmbedding
+from qabot.encoders import Vocabulary, WordEmbedding
 from qabot.training.tables import Tables
 
 
 def test_sparse_adam_equals_dense_adam_on_rows_in_every_batch_and_leaves_the_others():
     torch.manual_seed(0)
     config, vectors = Config(dropout=0), torch.randn(20, 4)
-    embedding, dense = WordEmbedding(config, Lexicon(vectors, torch.ones(20))), vectors.clone().requires_grad_()
+    embedding, dense = WordEmbedding(config, Vocabulary(vectors, torch.ones(20))), vectors.clone().requires_grad_()
     tables, adam = Tables(embedding, config), torch.optim.Adam([dense], config.embedding_lr)
     for step in range(5):
         ids, target = torch.tensor([1, 2, 2, 10 + step]), torch.randn(4, 4)

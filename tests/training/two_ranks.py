@@ -11,7 +11,8 @@ from qabot.config import Config
 from qabot.data.corpus import load_corpus
 from qabot.data.rows import Layout
 from qabot.data.sources import load_dataset
-from qabot.training import ranks
+from qabot.training import collectives, ranks
+from qabot.training.devices import find_device
 from qabot.training.trainer import Trainer
 
 
@@ -19,7 +20,7 @@ def trace(model, shard_tables):
     dataset = load_dataset("sample", Layout())
     # 288 pairs leave a last batch of one, so that a rank has no question. An odd table splits unevenly.
     config = Config(model, dropout=0, batch_size=41, hidden_size=8, vector_size=8, token_size=8, crop=10, buckets=100)
-    corpus = ranks.by_first(lambda: load_corpus(dataset, config)[0])
+    corpus = ranks.on_first_rank(lambda: load_corpus(dataset, config)[0])
     corpus.tokenizer.buckets += 1 - corpus.tokenizer.size % 2
 
     def trainer():
@@ -37,7 +38,7 @@ def trace(model, shard_tables):
             if shard_tables:
                 assert all(len(rows) <= corpus.tokenizer.size // 2 + 1 for rows in tables)
                 sizes = [corpus.tokenizer.size // 2 + 1, corpus.tokenizer.size // 2]
-                tables = [ranks.gather(rows, sizes) for rows in tables]
+                tables = [collectives.gather(rows, sizes) for rows in tables]
             gradients += [*tables, *(weight.grad for weight in first.dense)]
             first.update(0.0)
 
@@ -50,6 +51,6 @@ def trace(model, shard_tables):
 
 
 if __name__ == "__main__":
-    ranks.join()
+    find_device("cpu")
     traces = {(model, shard): trace(model, shard) for model in ("maxpool", "bag") for shard in (False, True)}
     torch.save(traces, f"{sys.argv[1]}-{ranks.rank()}.pt")

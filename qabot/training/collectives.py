@@ -1,0 +1,34 @@
+"""What the ranks exchange in a step. In a single process all of this does nothing.
+
+Every rank draws the same batches and encodes its share of each. The shares are gathered, so every rank computes the
+whole loss, with all negatives. Its gradient flows through that rank's own share alone, so the gradients add up.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from qabot.training.ranks import count, rank
+
+
+def gather(own: Tensor, sizes: Sequence[int]) -> Tensor:
+    """All ranks' rows, rank after rank. Each gives the first `sizes[rank]` of its own, and they keep their gradient."""
+    if count() == 1:
+        return own
+    own = own[: sizes[rank()]]
+    parts = list(own.new_zeros(count(), max(sizes), *own.shape[1:]))
+    dist.all_gather(parts, torch.cat([own.detach(), parts[0][len(own) :]]))
+    parts[rank()] = own
+    return torch.cat([part[:size] for part, size in zip(parts, sizes, strict=True)])
+
+
+def add_gradients(weights: Iterable[Tensor]) -> None:
+    if count() == 1:
+        return
+    for weight in weights:
+        if weight.grad is not None:
+            total = weight.grad.coalesce().cpu() if weight.grad.is_sparse else weight.grad  # only gloo adds sparse ones
+            dist.all_reduce(total)
+            weight.grad = total.to(weight.device)

@@ -1,0 +1,40 @@
+"""The device that a process trains on, and the process group that goes with it."""
+
+import atexit
+import os
+import re
+import warnings
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+
+from qabot.errors import QabotError
+from qabot.training import ranks
+
+PATIENCE = timedelta(days=1)  # the others wait while the first rank preprocesses, validates and indexes
+
+
+def find_device(name: str) -> torch.device:
+    """The device that `name` means for this process. Under `torchrun`, this also meets the other ranks."""
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]?))?", name):
+        raise QabotError(f"No device {name!r}: choose auto, cpu, cuda or cuda:N.")
+    on_cpu = name == "cpu" or (name == "auto" and not torch.cuda.is_available())
+    device = torch.device("cpu") if on_cpu else _gpu(name)
+    if ranks.count() > 1 and not dist.is_initialized():
+        dist.init_process_group("gloo" if on_cpu else "cpu:gloo,cuda:nccl", timeout=PATIENCE)
+        atexit.register(dist.destroy_process_group)  # or its threads may abort the process as Python ends
+    return device
+
+
+def _gpu(name: str) -> torch.device:
+    if ":" in name and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
+        raise QabotError(f"The ranks cannot share {name}: use `--device cuda`, and choose with CUDA_VISIBLE_DEVICES.")
+    number = int(name.partition(":")[2] or (os.environ["LOCAL_RANK"] if ranks.count() > 1 else 0))
+    with warnings.catch_warnings(record=True, action="always") as complaints:  # such as an outdated driver
+        usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if number >= usable:
+        why = "".join(f" {complaint.message}" for complaint in complaints or ())
+        raise QabotError(f"Cannot use cuda:{number}: torch can use {usable} CUDA devices.{why} Try `--device cpu`.")
+    torch.cuda.set_device(number)
+    return torch.device("cuda", number)
