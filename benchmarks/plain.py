@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from benchmarks.steps import maxpool, mined, timed_steps
+from benchmarks.steps import STEPS, Loop, maxpool, mined, timed_steps
 from benchmarks.task import Task
 from benchmarks.workloads import Workload
 from qabot.ragged import by_length, padded
@@ -41,6 +41,7 @@ class Plain(nn.Module):
         self.window = nn.Conv1d(both.input_size, window.size, window.width, bias=False)
         self.window.weight.detach().copy_(window.weight.detach().view(-1, window.width, window.size).permute(2, 0, 1))
         self.dropout = nn.Dropout1d(self.config.dropout)
+        self.ids = {role: texts.ids.cpu().numpy() for role, texts in trainer.texts.items()}
         self.to(self.device)
 
     def autocast(self) -> torch.autocast:
@@ -63,7 +64,7 @@ class Plain(nn.Module):
 
     def heads(self, role: Any, rows: np.ndarray, lengths: np.ndarray) -> tuple[Tensor, ...]:
         texts = self.trainer.texts[role]
-        tokens = torch.from_numpy(padded(texts.ids, texts.offsets[rows], lengths)).to(self.device)
+        tokens = torch.from_numpy(padded(self.ids[role], texts.offsets[rows], lengths)).to(self.device)
         vectors, states, real = self.encode(tokens, torch.from_numpy(lengths).to(self.device))
         around = self.dropout(self.untrained(nn.functional.pad(tokens, (self.reach, self.reach))).mT)
         return vectors, self.projection(states) + self.window(around).mT, real, tokens
@@ -102,7 +103,11 @@ class Plain(nn.Module):
 
 def epoch(workload: Workload) -> Task:
     trainer = maxpool(workload)
-    batches, model, tables = mined(trainer), Plain(trainer), [table.weight for table in trainer.tables.trained]
+    return timed_steps(plain_loop(trainer), mined(trainer)[:STEPS], len(trainer.batches))
+
+
+def plain_loop(trainer: Trainer) -> Loop:
+    model, tables = Plain(trainer), [table.weight for table in trainer.tables.trained]
     dense = [weight for weight in model.parameters() if weight.requires_grad and weight not in set(tables)]
     optimizers = [torch.optim.AdamW(dense, 5e-4, fused=True), torch.optim.SparseAdam(tables, 4e-3)]
 
@@ -115,7 +120,7 @@ def epoch(workload: Workload) -> Task:
             optimizer.zero_grad()
         return loss.detach()
 
-    return timed_steps(step, batches, len(trainer.batches))
+    return lambda batches: [*map(step, batches)][-1]
 
 
 def encode(workload: Workload) -> Task:

@@ -19,6 +19,8 @@ from qabot.training.trainer import Trainer
 STEPS, FINE_TUNING_STEPS = 16, 2
 FINE_TUNING: dict[str, Any] = {"model": "pretrained", "pretrained": ENGLISH, "crop": 0}
 
+Loop = Callable[[Sequence[Batch]], torch.Tensor]  # trains on the batches, and returns a loss
+
 
 def maxpool(workload: Workload) -> Trainer:
     config, dataset = with_defaults({"model": "maxpool"}), workload.dataset()
@@ -27,7 +29,7 @@ def maxpool(workload: Workload) -> Trainer:
 
 def epoch(workload: Workload) -> Task:
     trainer = maxpool(workload)
-    return timed_steps(_step(trainer), mined(trainer), len(trainer.batches))
+    return timed_steps(qabot_loop(trainer), mined(trainer)[:STEPS], len(trainer.batches))
 
 
 def fine_tune(workload: Workload) -> Task:
@@ -35,7 +37,7 @@ def fine_tune(workload: Workload) -> Task:
     trainer = Trainer(
         config, dataset, Corpus.build(dataset, pretrained_tokenizer(config)), torch.device(workload.device)
     )
-    return timed_steps(_step(trainer), unmined(trainer.batches, FINE_TUNING_STEPS), len(trainer.batches))
+    return timed_steps(qabot_loop(trainer), unmined(trainer.batches, FINE_TUNING_STEPS), len(trainer.batches))
 
 
 def small_table(workload: Workload) -> Task:
@@ -47,7 +49,7 @@ def large_table(workload: Workload) -> Task:
 
 
 def mined(trainer: Trainer) -> list[Batch]:
-    return list(trainer.batches.epoch(np.random.default_rng(0), trainer.vectors))[:STEPS]
+    return list(trainer.batches.epoch(np.random.default_rng(0), trainer.vectors))
 
 
 def unmined(batches: Batches, steps: int) -> list[Batch]:
@@ -56,21 +58,17 @@ def unmined(batches: Batches, steps: int) -> list[Batch]:
     return list(batches.epoch(rng, lambda _, rows: rng.normal(size=(len(rows), 8))))[:steps]
 
 
-def timed_steps(step: Callable[[Batch], torch.Tensor], batches: Sequence[Batch], steps: int) -> Task:
-    def run(batches: Sequence[Batch]) -> float:
-        return [*map(step, batches)][-1].item()  # which waits for a GPU
-
-    return Task(lambda: run(batches), steps / len(batches), warm_up=lambda: run(batches[:1]))
+def timed_steps(loop: Loop, batches: Sequence[Batch], steps: int) -> Task:
+    """Reading the loss waits for a GPU to finish."""
+    return Task(lambda: loop(batches).item(), steps / len(batches), warm_up=lambda: loop(batches[:1]).item())
 
 
-def _step(trainer: Trainer) -> Callable[[Batch], torch.Tensor]:
-    def step(batch: Batch) -> torch.Tensor:
+def qabot_loop(trainer: Trainer) -> Loop:
+    def loop(batches: Sequence[Batch]) -> torch.Tensor:
         with serial_blas():
-            loss = trainer.backward(batch)
-            trainer.update(0.1)
-        return loss
+            return trainer.train_steps(trainer.upload(batches))
 
-    return step
+    return loop
 
 
 def _table(workload: Workload, rows: int) -> Task:
@@ -79,4 +77,4 @@ def _table(workload: Workload, rows: int) -> Task:
     tokenizer = WordTokenizer([], rows - 1, True, {"query": config.question_tokens, "document": config.answer_tokens})
     corpus = Corpus.build(dataset, tokenizer, np.zeros((0, 32), np.float32))
     trainer = Trainer(config, dataset, corpus, torch.device(workload.device))
-    return timed_steps(_step(trainer), unmined(trainer.batches, STEPS), 1)
+    return timed_steps(qabot_loop(trainer), unmined(trainer.batches, STEPS), 1)

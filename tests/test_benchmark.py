@@ -18,5 +18,5 @@ def test_the_plain_loop_has_the_loss_and_gradients_of_the_trainer():
     batch, plain = next(trainer.batches.epoch(np.random.default_rng(0), trainer.vectors)), Plain(trainer)
     shared = [plain.embedding.weight, plain.projection.weight, plain.context.weight]
     expected = torch.autograd.grad(loss := plain.loss(batch), shared)
-    torch.testing.assert_close(trainer.backward(batch), loss)
+    torch.testing.assert_close(trainer.backward(trainer.upload([batch])[0]), loss)
     torch.testing.assert_close([each.grad.to_dense() for each in shared], [each.to_dense() for each in expected])

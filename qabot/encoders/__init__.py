@@ -4,6 +4,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from qabot.errors import QabotError
+from qabot.registry import resolve
 
 if TYPE_CHECKING:
     from qabot.encoders.base import Encoder, TokenEncoder, Vocabulary, WordEmbedding, real_tokens
@@ -31,12 +32,7 @@ def encoder_class(name: str) -> type["Encoder"]:
     """A registered encoder, or the user's own, named as `module:Class`."""
     from qabot.encoders.base import Encoder
 
-    if name not in ENCODERS and ":" not in name:
-        raise QabotError(f"No model {name!r}: choose one of {', '.join(ENCODERS)}, or name yours as module:Class.")
-    try:
-        found = pkgutil.resolve_name(ENCODERS.get(name, name))
-    except (ImportError, AttributeError, ValueError) as error:
-        raise QabotError(f"Cannot import the model {name!r}: {error}. Is its folder on PYTHONPATH?") from None
+    found = resolve("model", name, ENCODERS)
     if not (isinstance(found, type) and issubclass(found, Encoder)):
         raise QabotError(f"The model {name!r} must be a subclass of qabot.encoders.Encoder.")
     return found

@@ -20,6 +20,7 @@ class Encoder(nn.Module):
 
     defaults: ClassVar[dict[str, Any]] = {}  # the settings that suit this encoder better than Config's
     skips_padding: ClassVar[bool] = False  # if padding costs it nothing, a batch is not split by length
+    mixed_precision: ClassVar[bool] = False  # whether a GPU may train it under bfloat16 autocast
 
     def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -76,3 +77,16 @@ def real_tokens(padded: Tensor, lengths: Tensor) -> Tensor:
 def unpadded(padded: Tensor, lengths: Tensor) -> Tensor:
     """From [texts, steps, ...] to [tokens, ...]: all texts' tokens, end to end."""
     return padded.flatten(0, 1).index_select(0, real_tokens(padded, lengths).flatten().nonzero()[:, 0])
+
+
+def per_token(padded: Tensor, lengths: Tensor) -> Tensor:
+    """A CPU pays for padding, so it removes it. A GPU keeps it, or the host would wait to learn the shape."""
+    return unpadded(padded, lengths) if padded.is_cpu else padded
+
+
+def distinct(ids: Tensor) -> tuple[Tensor, Tensor]:
+    """The ids in rising order, and where each stands there. A GPU keeps the repeats, and points to the first."""
+    if ids.is_cpu:
+        return ids.unique(return_inverse=True)
+    rising = ids.flatten().sort().values
+    return rising, torch.searchsorted(rising, ids.contiguous())

@@ -10,6 +10,7 @@ from qabot.encoders.base import Encoder, Vocabulary, WordEmbedding, real_tokens
 
 
 class MLP(Encoder):
+    mixed_precision = True
     defaults: ClassVar[dict[str, Any]] = {"answer_tokens": 50, "question_tokens": 50, "lr": 1e-4, "epochs": 4}
 
     def __init__(self, config: Config, vocabulary: Vocabulary) -> None:

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize, pad
 
 from qabot.config import Config
 from qabot.encoders import encoder_class
-from qabot.encoders.base import TokenEncoder, Vocabulary, WordWeights, real_tokens, unpadded
+from qabot.encoders.base import TokenEncoder, Vocabulary, WordWeights, distinct, per_token, real_tokens
 from qabot.text.tokenizer import Role
 
 WORD_LENGTH = 3.0  # every word counts alike, however far word2vec moved it
@@ -28,15 +28,15 @@ class Window(nn.Module):
         self.weight = nn.Parameter(weight.flatten(1))
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
-        """[tokens, size]. Each distinct word is projected once, for every place in the window."""
+        """Each distinct word is dropped out and projected once, for every place in the window."""
         spaced = pad(tokens * real_tokens(tokens, lengths), (self.reach, self.reach))  # padding marks a text's edges
         places = torch.arange(self.width, device=tokens.device)
         positions = torch.arange(spaced.numel(), device=tokens.device).view_as(spaced)[:, : tokens.shape[1]]
-        distinct, words = spaced.flatten().unique(return_inverse=True)
-        projected = (self.dropout(self.untrained(distinct)) @ self.weight).view(-1, self.size)
-        rows = words[unpadded(positions, lengths)[:, None] + places] * self.width + places
-        if torch.jit.is_tracing():  # the exporter would turn a bag into a slow loop
-            return projected[rows].sum(dim=1)
+        ids, words = distinct(spaced.flatten())
+        projected = (self.dropout(self.untrained(ids)) @ self.weight).view(-1, self.size)
+        rows = words[per_token(positions, lengths)[..., None] + places] * self.width + places
+        if rows.dim() == 3 or torch.jit.is_tracing():  # the exporter would turn a bag into a slow loop
+            return nn.functional.embedding(rows, projected).sum(dim=-2)
         return nn.functional.embedding_bag(rows, projected, mode="sum")
 
 
@@ -54,11 +54,13 @@ class TokenHead(nn.Module):
         """Each token's unit vector, and the logarithm of its weight as a question token."""
         vectors = self.projection(states)
         if vectors.dim() == 3:
-            vectors = unpadded(vectors, lengths)
+            vectors = per_token(vectors, lengths)
+        elif not vectors.is_cpu:  # the encoder has removed the padding
+            vectors = vectors[real_tokens(tokens, lengths).flatten().cumsum(0).view_as(tokens) - 1]
         if self.window:
             vectors = vectors + self.window(tokens, lengths)
-        unit = vectors * torch.rsqrt((vectors * vectors).sum(dim=1, keepdim=True) + 1e-12)
-        return unit, self.weights(unpadded(tokens, lengths)) + self.context(vectors)[:, 0]
+        unit = vectors * torch.rsqrt((vectors * vectors).sum(dim=-1, keepdim=True) + 1e-12)
+        return unit, self.weights(per_token(tokens, lengths)) + self.context(vectors)[..., 0]
 
 
 class Tower(nn.Module):
@@ -70,7 +72,7 @@ class Tower(nn.Module):
             self.head = TokenHead(config, vocabulary, self.encoder.state_size)
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        """The texts' vectors; with token matching, also the head's outputs for all texts' tokens, end to end."""
+        """The texts' vectors; with token matching, also the head's outputs, laid out as by `per_token`."""
         if not (self.head and isinstance(self.encoder, TokenEncoder)):
             return (self.pooled(tokens, lengths),)
         vectors, states = self.encoder.encode(tokens, lengths)

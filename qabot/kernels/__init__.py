@@ -1,21 +1,25 @@
 """Compiled CPU kernels over NumPy arrays. Nothing here imports torch."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
-_OPTIONS: dict[str, Any] = {
-    "cache": True,
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
-}
-kernel = numba.njit(**_OPTIONS)
-parallel_kernel = numba.njit(parallel=True, **_OPTIONS)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+
+def kernel(function: Callable[..., Any], parallel: bool = False) -> Any:
+    try:
+        return numba.njit(function, cache=True, parallel=parallel, **_OPTIONS)
+    except RuntimeError:  # numba found no folder to write to, so every process compiles anew
+        return numba.njit(function, parallel=parallel, **_OPTIONS)
+
+
+parallel_kernel = partial(kernel, parallel=True)
 
 _controller = cache(ThreadpoolController)
 

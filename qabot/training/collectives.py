@@ -1,4 +1,4 @@
-"""What the ranks exchange in a step. In a single process all of this does nothing.
+"""What the ranks exchange in a step.
 
 Every rank draws the same batches and encodes its share of each. The shares are gathered, so every rank computes the
 whole loss, with all negatives. Its gradient flows through that rank's own share alone, so the gradients add up.
@@ -24,11 +24,15 @@ def gather(own: Tensor, sizes: Sequence[int]) -> Tensor:
     return torch.cat([part[:size] for part, size in zip(parts, sizes, strict=True)])
 
 
+def concatenate(own: Tensor) -> Tensor:
+    """The same, if a rank does not know the others' sizes. The hosts exchange those, so no GPU is waited for."""
+    sizes = torch.zeros(count(), dtype=torch.int64)
+    sizes[rank()] = len(own)
+    dist.all_reduce(sizes)
+    return gather(own, sizes.tolist())
+
+
 def add_gradients(weights: Iterable[Tensor]) -> None:
-    if count() == 1:
-        return
-    for weight in weights:
+    for weight in weights if count() > 1 else ():
         if weight.grad is not None:
-            total = weight.grad.coalesce().cpu() if weight.grad.is_sparse else weight.grad  # only gloo adds sparse ones
-            dist.all_reduce(total)
-            weight.grad = total.to(weight.device)
+            dist.all_reduce(weight.grad)

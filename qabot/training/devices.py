@@ -1,10 +1,13 @@
-"""The device that a process trains on, and the process group that goes with it."""
+"""The device that a process trains on, its precision, and the process group that goes with it."""
 
 import atexit
 import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -25,6 +28,24 @@ def find_device(name: str) -> torch.device:
         dist.init_process_group("gloo" if on_cpu else "cpu:gloo,cuda:nccl", timeout=PATIENCE)
         atexit.register(dist.destroy_process_group)  # or its threads may abort the process as Python ends
     return device
+
+
+def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager:
+    """Matrix products in bfloat16, on a GPU that has it. Its range is float32's, so the loss needs no scaling."""
+    native = wanted and device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda", torch.bfloat16) if native else nullcontext()
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Keep cuDNN from rounding float32 to TF32, as it does by default."""
+    cudnn: Any = torch.backends.cudnn
+    before = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
+    cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision = before
 
 
 def _gpu(name: str) -> torch.device:

@@ -6,23 +6,31 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
+from qabot.encoders.base import unpadded
 from qabot.encoders.tower import Model
 from qabot.errors import QabotError
 from qabot.retrieval.embedder import Forward, onnx_forward
 from qabot.text.tokenizer import Role, Tokenizer
+from qabot.training.devices import full_precision
 
-TOLERANCE = 1e-3
+OPSET, TOLERANCE = 17, 1e-3
 
 
 def torch_forward(model: Model) -> Forward:
+    """The model on its own device, in float32 throughout, so that its vectors are those of the export."""
+    device = next(model.parameters()).device
+
     @torch.no_grad()
+    @full_precision()
     def forward(role: Role, tokens: np.ndarray, lengths: np.ndarray) -> Sequence[np.ndarray]:
-        device = next(model.parameters()).device
-        outputs = model.eval().tower(role)(torch.from_numpy(tokens).to(device), torch.from_numpy(lengths).to(device))
+        sizes = torch.from_numpy(lengths).to(device)
+        vectors, *head = model.eval().tower(role)(torch.from_numpy(tokens).to(device), sizes)
+        outputs = vectors, *(output if output.is_cpu else unpadded(output, sizes) for output in head)
         return [output.cpu().numpy() for output in outputs]
 
     return forward
@@ -51,7 +59,7 @@ def export(model: Model, tokenizer: Tokenizer, paths: dict[Role, Path]) -> None:
 def _trace(model: Model, role: Role, example: tuple[np.ndarray, np.ndarray], path: Path) -> None:
     outputs = ["vectors", "token_vectors", "token_weights"][: len(torch_forward(model)(role, *example))]
     axes = {name: {0: "texts" if name in ("lengths", "vectors") else "real_tokens"} for name in ("lengths", *outputs)}
-    with _silence():  # the tracer doubts a lot; the comparison afterwards decides
+    with _silence(), _traceable_attention():  # the tracer doubts a lot; the comparison afterwards decides
         torch.onnx.export(
             model.tower(role),
             tuple(map(torch.from_numpy, example)),
@@ -59,9 +67,32 @@ def _trace(model: Model, role: Role, example: tuple[np.ndarray, np.ndarray], pat
             input_names=["tokens", "lengths"],
             output_names=outputs,
             dynamic_axes={**axes, "tokens": {0: "texts", 1: "steps"}},
-            opset_version=17,
+            opset_version=OPSET,
             dynamo=False,  # the newer exporter cannot take a packed LSTM
         )
+
+
+@contextmanager
+def _traceable_attention() -> Iterator[None]:
+    """torch's own attention needs two repairs, without which it would take the far slower `dynamo` exporter.
+
+    Its fused fast path has no ONNX form. And the exporter's rule for `unflatten` bakes in the example's shape.
+    """
+
+    def unflatten(graph: Any, values: Any, axis: Any, sizes: Any) -> Any:
+        at = int(axis.node().t("value"))
+        after = [] if at == -1 else [graph.op("Shape", values, start_i=at + 1)]
+        shape = graph.op("Concat", graph.op("Shape", values, end_i=at), sizes, *after, axis_i=0)
+        return graph.op("Reshape", values, shape)
+
+    fast_path = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    torch.onnx.register_custom_op_symbolic("aten::unflatten", unflatten, OPSET)
+    try:
+        yield
+    finally:
+        torch.onnx.unregister_custom_op_symbolic("aten::unflatten", OPSET)
+        torch.backends.mha.set_fastpath_enabled(fast_path)
 
 
 @contextmanager

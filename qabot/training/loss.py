@@ -1,9 +1,31 @@
-"""The cosine margin ranking loss, for any number of negatives; and distilling one score into another."""
+"""The ranking losses, of which a new one is one function and its name in LOSSES; and distillation."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
+from qabot.errors import QabotError
+from qabot.registry import resolve
+
+Loss = Callable[[Tensor, Tensor, Tensor, float, float], Tensor]  # see `margin_loss`
+
+LOSSES = {"margin": "qabot.training.loss:margin_loss"}
 STUDENT_TEMPERATURE, TEACHER_TEMPERATURE = 0.05, 0.033
+
+
+def find_loss(name: str) -> Loss:
+    """A built-in loss, or the user's own as `module:function`, once it has passed a trial on a tiny batch."""
+    loss = resolve("loss", name, LOSSES)
+    scores, positives = torch.tensor([[0.1, 0.2, 0.3], [0.6, 0.5, 0.4]], requires_grad=True), torch.tensor([0, 1])
+    try:
+        loss(scores, positives, torch.arange(3) != positives[:, None], 0.1, 0.05).backward(inputs=[scores])
+    except Exception as error:  # a user's function has errors of its own
+        raise QabotError(
+            f"The loss {name!r} must take (scores, positives, negatives, margin, temperature), and return one number "
+            f"as a tensor with a gradient. It failed with {type(error).__name__}: {error}"
+        ) from error
+    return loss
 
 
 def margin_loss(scores: Tensor, positives: Tensor, negatives: Tensor, margin: float, temperature: float) -> Tensor:

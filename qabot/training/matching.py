@@ -7,34 +7,38 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from qabot.encoders.base import real_tokens
 from qabot.kernels import serial_blas
 from qabot.kernels.matching import best_cosines, best_cosines_backward
 from qabot.ragged import offsets_of, owners_of
+from qabot.training.devices import mixed_precision
 from qabot.training.texts import Encoded
 
 
 def token_scores(questions: Encoded, answers: Encoded) -> Tensor:
     """[questions, answers]: the weighted mean of the question tokens' best cosines."""
     assert questions.tokens is not None and questions.weights is not None and answers.tokens is not None
-    match = CpuBestCosines.apply if questions.tokens.is_cpu else plain_best_cosines
-    best = match(questions.tokens, answers.tokens, answers.lengths)
-    others = _owners(questions.lengths, best.device) != torch.arange(len(questions.rows), device=best.device)[:, None]
-    return questions.weights.masked_fill(others, -torch.inf).softmax(dim=1) @ best.T
+    if questions.tokens.is_cpu:
+        best = CpuBestCosines.apply(questions.tokens, answers.tokens, answers.spans.host_lengths)
+        owners = torch.from_numpy(owners_of(questions.spans.host_lengths))
+        others = owners != torch.arange(len(questions.vectors))[:, None]
+        return questions.weights.masked_fill(others, -torch.inf).softmax(dim=1) @ best.T
+    best = padded_best_cosines(questions.tokens.flatten(0, 1), answers.tokens, answers.spans.lengths)
+    padding = ~real_tokens(questions.weights, questions.spans.lengths)
+    return (best.view(-1, *padding.shape) * questions.weights.masked_fill(padding, -torch.inf).softmax(dim=1)).sum(2).T
 
 
-def plain_best_cosines(questions: Tensor, answers: Tensor, lengths: np.ndarray) -> Tensor:
+def padded_best_cosines(questions: Tensor, answers: Tensor, lengths: Tensor) -> Tensor:
     """[answers, question tokens], from the full matrix of cosines."""
-    cosines = answers @ questions.T
-    owners = _owners(lengths, cosines.device)[:, None].expand_as(cosines)
-    return cosines.new_full((len(lengths), len(questions)), -2).scatter_reduce(0, owners, cosines, "amax")
-
-
-def _owners(lengths: np.ndarray, device: torch.device) -> Tensor:
-    return torch.from_numpy(owners_of(lengths)).to(device)
+    answers = torch.where(
+        real_tokens(answers, lengths)[..., None], answers, answers[:, :1]
+    )  # repeats change no maximum
+    with mixed_precision(answers.device):
+        return (answers @ questions.T).max(dim=1).values.float()
 
 
 class CpuBestCosines(torch.autograd.Function):
-    """The same, by the CPU kernel."""
+    """The same for answers that lie end to end, by the CPU kernel."""
 
     @staticmethod
     def forward(ctx: Any, questions: Tensor, answers: Tensor, lengths: np.ndarray) -> Tensor:

@@ -1,54 +1,49 @@
 """Tables that are split between the ranks by rows, as DTensors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import DTensor, Replicate, Shard
 
 from qabot.config import Config
+from qabot.encoders.base import distinct
 from qabot.text.tokenizer import PADDING
 from qabot.training import ranks
-from qabot.training.tables import Tables
+from qabot.training.tables import Rows, Tables
 
 
 class ShardedTables(Tables):
     """Each rank updates its own range of rows. For a step, the model's tables hold just the rows of the batch."""
 
     def __init__(self, model: nn.Module, config: Config, rows: int, device: torch.device) -> None:
-        self.rows, self.device, self.mesh = rows, device, init_device_mesh(device.type, (ranks.count(),))
+        self.rows, self.mesh = rows, init_device_mesh(device.type, (ranks.count(),))
         size = -(-rows // ranks.count())
         self.own = slice(size * ranks.rank(), size * (ranks.rank() + 1))
         super().__init__(model, config)
 
     @contextmanager
     def epoch(self) -> Iterator[None]:
-        with ExitStack() as hooks:
+        with super().epoch(), ExitStack() as hooks:
             for table, held in self.held.items():
                 held.detach().copy_(table.weight.detach()[self.own])  # a checkpoint may have been loaded since
                 hooks.enter_context(table.register_forward_pre_hook(lambda _, ids: torch.searchsorted(self.ids, *ids)))
             yield
         self._fill(DTensor.full_tensor)
 
-    def fetch(self, ids: np.ndarray) -> None:
-        self.ids = torch.from_numpy(np.union1d(ids, [PADDING])).to(self.device)
+    def fetch(self, ids: Callable[[], Sequence[Tensor]]) -> None:
+        self.ids = distinct(nn.functional.pad(torch.cat([each.flatten() for each in ids()]), (1, 0), value=PADDING))[0]
         wanted = DTensor.from_local(self.ids, self.mesh, [Replicate()])
         self._fill(lambda table: DTensor.full_tensor(nn.functional.embedding(wanted, table)))  # type: ignore[arg-type]
 
-    def collect(self) -> None:
-        super().collect()
-        for table in self.trained:
-            if table.weight.grad is not None:
-                held, total = self.held[table], table.weight.grad.coalesce()
-                rows = self.ids[total.indices()[0]] - self.own.start
-                own = (rows >= 0) & (rows < len(held))
-                held.grad = torch.sparse_coo_tensor(
-                    rows[None, own], total.values()[own], held.shape, check_invariants=False
-                )
+    def gradients(self) -> Iterator[tuple[nn.Embedding, Rows]]:
+        for table, (places, values) in super().gradients():
+            rows = self.ids[places] - self.own.start
+            own = rows.clamp(0, len(self.held[table]) - 1)
+            yield table, Rows(own, values * (own == rows)[:, None])  # other ranks' rows add zero to one of ours
 
     def state_dict(self) -> list[dict[str, Any]]:
         """With whole moments, so that any number of ranks can resume."""

@@ -1,6 +1,7 @@
 """A model with its data and optimizers: one epoch of training, read top to bottom."""
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numba
@@ -18,10 +19,11 @@ from qabot.kernels import serial_blas
 from qabot.text.tokenizer import Role
 from qabot.training import collectives, ranks
 from qabot.training.batches import Batch, Batches
-from qabot.training.loss import distillation_loss, margin_loss
+from qabot.training.loss import distillation_loss, find_loss
 from qabot.training.matching import token_scores
+from qabot.training.steps import Step, upload
 from qabot.training.tables import Tables
-from qabot.training.texts import Texts
+from qabot.training.texts import Encoded, Texts
 from qabot.training.vocabulary import make_vocabulary
 
 WARM_UP = 0.05  # of all steps
@@ -30,7 +32,7 @@ WARM_UP = 0.05  # of all steps
 class Trainer:
     def __init__(self, config: Config, dataset: Dataset, corpus: Corpus, device: torch.device) -> None:
         self.config, self.device, self.tokenizer = config, device, corpus.tokenizer
-        arrays = corpus.arrays()
+        self.loss, arrays = find_loss(config.loss), corpus.arrays()
         self.texts = {
             role: Texts(arrays[f"{role}.ids"], arrays[f"{role}.lengths"], device) for role in ("query", "document")
         }
@@ -51,53 +53,51 @@ class Trainer:
         torch.manual_seed(rng.integers(2**62) + ranks.rank())
         with serial_blas():  # or NumPy's idle threads would spin on the cores that torch needs
             batches = list(self.batches.epoch(rng, self.vectors))
-            shown = tqdm(batches, f"epoch {epoch}", leave=False, disable=ranks.rank() > 0 or None)
-            total = torch.zeros((), device=self.device)
-            with self.tables.epoch():
-                for step, batch in enumerate(shown, start=(epoch - 1) * len(batches)):
-                    total += self.backward(batch) * len(batch.questions)
-                    self.update(self._rate(step))
+            steps = tqdm(self.upload(batches), f"epoch {epoch}", leave=False, disable=ranks.rank() > 0 or None)
+            total = self.train_steps(steps, first=(epoch - 1) * len(batches))
         loss = total.item() / sum(len(batch.questions) for batch in batches)
         self._check(loss)
         return loss
 
-    def backward(self, batch: Batch) -> Tensor:
-        """Compute a batch's gradients, and return its loss."""
-        asked, answered = self.texts["query"].ids_of(batch.questions), self.texts["document"].ids_of(batch.answers)
-        self.tables.fetch(np.append(asked, answered))
-        loss = self._loss(batch)
+    def upload(self, batches: Sequence[Batch]) -> list[Step]:
+        return upload(batches, self.texts["query"], self.texts["document"])
+
+    def train_steps(self, steps: Iterable[Step], first: int = 0) -> Tensor:
+        """The sum of the pairs' losses. Nothing in here may make the host wait for a GPU."""
+        total = torch.zeros((), device=self.device)
+        self.model.train()
+        with self.tables.epoch():
+            for number, step in enumerate(steps, start=first):
+                total += self.backward(step) * len(step.asked)
+                self.update(self._rate(number))
+        return total
+
+    def backward(self, step: Step) -> Tensor:
+        """Compute a step's gradients, and return its loss."""
+        questions, answers = self.texts["query"], self.texts["document"]
+        self.tables.fetch(lambda: (questions.padded(step.questions)[0], answers.padded(step.answers)[0]))
+        asked = questions.encode(self.model.tower("query"), step.questions)
+        loss = self._loss(step, asked, answers.encode(self.model.tower("document"), step.answers))
         loss.backward()
         collectives.add_gradients(self.dense)
-        self.tables.collect()
         return loss.detach()
 
     def update(self, rate: float) -> None:
         """Apply the gradients, at a share of the full learning rates."""
-        for optimizer in (*self.optimizers, *self.tables.optimizers):
+        for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * rate
             optimizer.step()
-        self.tables.finish()
-        self.model.zero_grad()
+            optimizer.zero_grad()
+        self.tables.update(rate)
 
     def vectors(self, role: Role, rows: np.ndarray) -> np.ndarray:
         return self.texts[role].vectors(self.model.eval().tower(role), rows)
 
-    def _loss(self, batch: Batch) -> Tensor:
-        config, model = self.config, self.model.train()
-        questions = self.texts["query"].encode(model.tower("query"), np.unique(batch.questions))
-        answers = self.texts["document"].encode(model.tower("document"), batch.answers, batch.crops)
-        # Encoding reorders texts by length: rows and columns put the scores back in the batch's order.
-        order = (questions.find(batch.questions), answers.find(batch.answers))
-        rows, columns, positives, negatives = (
-            torch.from_numpy(array).to(self.device)
-            for array in (*order, batch.answers.searchsorted(batch.positives), batch.negatives)
-        )
-
+    def _loss(self, step: Step, questions: Encoded, answers: Encoded) -> Tensor:
         def ranking_loss(scores: Tensor, margin: float, temperature: float) -> Tensor:
-            scores = scores.index_select(0, rows).index_select(1, columns)
-            return margin_loss(scores, positives, negatives, margin, temperature)
+            return self.loss(scores.index_select(0, step.asked), step.positives, step.negatives, margin, temperature)
 
-        cosines = questions.vectors @ answers.vectors.T
+        config, cosines = self.config, questions.vectors @ answers.vectors.T
         loss = ranking_loss(cosines, config.margin, config.temperature)
         if questions.tokens is not None:
             matches = token_scores(questions, answers)

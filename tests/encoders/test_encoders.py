@@ -100,7 +100,8 @@ def test_every_encoder_learns_what_words_alone_cannot_tell(model, table, tmp_pat
 
 
 OWN = """
-from qabot.encoders import Encoder, WordEmbedding, real_tokens
+from torch import nn
+from qabot.encoders import Encoder, TokenEncoder, WordEmbedding, real_tokens
 
 class Sum(Encoder):
     def __init__(self, config, vocabulary):
@@ -109,6 +110,26 @@ class Sum(Encoder):
 
     def forward(self, tokens, lengths):
         return (self.embedding(tokens) * real_tokens(tokens, lengths)[..., None]).sum(dim=1)
+
+class Attention(TokenEncoder):
+    defaults = {"lr": 1e-3}
+
+    def __init__(self, config, vocabulary):
+        super().__init__(config, vocabulary)
+        self.embedding = WordEmbedding(config, vocabulary)
+        self.state_size = self.embedding.size
+        self.layers = nn.TransformerEncoderLayer(self.state_size, 2, 32, batch_first=True)
+
+    def encode(self, tokens, lengths):
+        real = real_tokens(tokens, lengths)
+        states = self.layers(self.embedding(tokens), src_key_padding_mask=~real)
+        return (states * real[..., None]).sum(dim=1), states
+
+class FrozenStack(Attention):
+    def __init__(self, config, vocabulary):
+        super().__init__(config, vocabulary)
+        self.layers = nn.TransformerEncoder(self.layers, 2)
+        self.requires_grad_(False)
 
 class ReadsPadding(Sum):
     def forward(self, tokens, lengths):
@@ -130,6 +151,14 @@ def test_a_users_encoder_trains_and_is_not_imported_to_ask(own_module, cli, tmp_
     cli("train", "--data", "sample", "--model", "own_encoders:Sum", "--epochs", 1, "--out", tmp_path / "run")
     monkeypatch.setitem(sys.modules, "own_encoders", None)
     assert qabot.load(tmp_path / "run").ask(sample_rows[0][0]).results[0].answer == sample_rows[0][1]
+
+
+@pytest.mark.parametrize("name", ["Attention", "FrozenStack"])
+def test_an_encoder_of_torchs_transformer_layers_learns_and_answers(name, own_module, tmp_path, sample_rows):
+    bot = qabot.train("sample", f"own_encoders:{name}", tmp_path / "run", epochs=2)
+    first, second = bot.record.trainings[0].history
+    assert second.loss < first.loss
+    assert bot.ask(sample_rows[0][0]).results[0].answer == sample_rows[0][1]
 
 
 def test_an_encoder_that_cannot_be_served_is_refused_before_the_first_epoch(own_module, cli):

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from qabot.config import Config
 from qabot.data.dataset import Question
+from qabot.encoders.base import unpadded
 from qabot.training.batches import Batches
 from qabot.training.loss import distillation_loss, margin_loss
-from qabot.training.matching import CpuBestCosines, plain_best_cosines
+from qabot.training.matching import CpuBestCosines, padded_best_cosines
 
 ANSWERS = st.lists(st.lists(st.integers(0, 19), min_size=1, max_size=3, unique=True), min_size=1, max_size=40)
 
@@ -63,14 +64,16 @@ def test_the_loss_is_the_formula_and_the_hinge_at_zero(cosines, margin, temperat
     assert margin_loss(scores, torch.tensor([0]), against, margin, 0) == pytest.approx(max(0, margin - pos + max(negs)))
 
 
-@given(st.lists(st.integers(1, 9), min_size=1, max_size=7), st.integers(1, 20))
-def test_cpu_token_matching_has_the_values_and_gradients_of_the_plain_one(lengths, asked):
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=7).map(torch.tensor), st.integers(1, 20))
+def test_cpu_token_matching_has_the_values_and_gradients_of_the_padded_one(lengths, asked):
     torch.manual_seed(0)
-    tokens = [torch.nn.functional.normalize(torch.randn(count, 8)).requires_grad_() for count in (asked, sum(lengths))]
-    ours, plain = (match(*tokens, np.array(lengths)) for match in (CpuBestCosines.apply, plain_best_cosines))
-    torch.testing.assert_close(ours, plain)
+    shapes = (asked, 8), (len(lengths), 9, 8)
+    tokens = [torch.nn.functional.normalize(torch.randn(shape), dim=-1).requires_grad_() for shape in shapes]
+    ours = CpuBestCosines.apply(tokens[0], unpadded(tokens[1], lengths), lengths.numpy())
+    padded = padded_best_cosines(*tokens, lengths)
+    torch.testing.assert_close(ours, padded)
     upstream = torch.randn_like(ours)
-    torch.testing.assert_close(*(torch.autograd.grad(best, tokens, upstream) for best in (ours, plain)))
+    torch.testing.assert_close(*(torch.autograd.grad(best, tokens, upstream) for best in (ours, padded)))
 
 
 def test_crops_lie_between_half_and_one_and_a_half_times_the_setting():

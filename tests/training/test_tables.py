@@ -9,21 +9,21 @@ from qabot.encoders import Vocabulary, WordEmbedding
 from qabot.training.tables import Tables
 
 
-def test_sparse_adam_equals_dense_adam_on_rows_in_every_batch_and_leaves_the_others():
+def test_the_update_is_torchs_sparse_adam():
     torch.manual_seed(0)
     config, vectors = Config(dropout=0), torch.randn(20, 4)
-    embedding, dense = WordEmbedding(config, Vocabulary(vectors, torch.ones(20))), vectors.clone().requires_grad_()
-    tables, adam = Tables(embedding, config), torch.optim.Adam([dense], config.embedding_lr)
+    embedding, reference = (WordEmbedding(config, Vocabulary(vectors, torch.ones(20))) for _ in range(2))
+    tables, adam = Tables(embedding, config), torch.optim.SparseAdam(reference.parameters(), config.embedding_lr)
     for step in range(5):
         ids, target = torch.tensor([1, 2, 2, 10 + step]), torch.randn(4, 4)
-        before = embedding.table.weight.detach().clone()
-        (embedding(ids) - target).square().sum().backward()
-        (dense[ids] - target).square().sum().backward()
-        for optimizer in (*tables.optimizers, adam):
-            optimizer.step()
-            optimizer.zero_grad()
-        assert (embedding.table.weight != before).any(dim=1).nonzero()[:, 0].tolist() == [1, 2, 10 + step]
-    torch.testing.assert_close(embedding.table.weight[:10], dense[:10])
+        with tables.epoch():
+            sum((embedding(ids[part]) - target[part]).square().sum() for part in (slice(2), slice(2, 4))).backward()
+        (reference(ids) - target).square().sum().backward()
+        tables.update(1.0)
+        adam.step()
+        adam.zero_grad()
+        torch.testing.assert_close(embedding.table.weight, reference.table.weight)
+    assert (embedding.table.weight != vectors).any(dim=1).nonzero()[:, 0].tolist() == [1, 2, *range(10, 15)]
 
 
 def test_max_norm_bounds_every_row(tmp_path):

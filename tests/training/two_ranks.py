@@ -32,9 +32,10 @@ def trace(model, shard_tables):
     batches = list(first.batches.epoch(np.random.default_rng(0), first.vectors))
     assert len(batches[-1].questions) == 1
     with first.tables.epoch():
-        for batch in (batches[0], batches[-1]):
-            first.backward(batch)
-            tables = [first.tables.held[table].grad.to_dense() for table in first.tables.trained]
+        for step in first.upload([batches[0], batches[-1]]):
+            first.backward(step)
+            held = first.tables.held
+            tables = [torch.zeros_like(held[table]).index_add_(0, *rows) for table, rows in first.tables.gradients()]
             if shard_tables:
                 assert all(len(rows) <= corpus.tokenizer.size // 2 + 1 for rows in tables)
                 sizes = [corpus.tokenizer.size // 2 + 1, corpus.tokenizer.size // 2]

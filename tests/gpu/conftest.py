@@ -1,0 +1,15 @@
+import pytest
+import torch
+
+from tests.gpu.pretend import RealGPU, pretend_gpu
+
+
+@pytest.fixture(params=["pretend", "cuda"])
+def gpu(request):
+    if request.param == "pretend":
+        with pretend_gpu() as pretend:
+            yield pretend
+    elif torch.cuda.is_available():
+        yield RealGPU()
+    else:
+        pytest.skip("needs a GPU")
