@@ -4,10 +4,8 @@ import hashlib
 import logging
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
-
-from tqdm import tqdm
 
 from qabot.errors import QabotError
 from qabot.storage import atomic, home
@@ -37,10 +35,6 @@ VECTORS = {  # name -> md5, as gensim-data lists it
     "glove-wiki-gigaword-100": "40ec481866001177b8cd4cb0df92924f",
     "glove-wiki-gigaword-300": "29e9329ac2241937d55b852e8284e89b",
 }
-
-ATTEMPTS = 5
-FIRST_PAUSE = 1.0  # seconds; doubles with each attempt
-TIMEOUTS = (3.0, 30.0)  # seconds to connect, and between bytes
 
 
 def fetch_insuranceqa(source: str | None = None) -> Path:
@@ -74,70 +68,41 @@ def fetch_vectors(name: str) -> Path:
 
 def _fetch(source: str, path: Path, algorithm: str, checksum: str, advice: str) -> None:
     """Make `path` a sound copy of `source`, a file or URL. `advice` ends the message if that fails."""
+
+    def is_sound(copy: Path) -> bool:
+        with copy.open("rb") as file:
+            return hashlib.file_digest(file, algorithm).hexdigest() == checksum
+
     try:
-        if path.exists() and _digest(path, algorithm) == checksum:
+        if path.exists() and is_sound(path):
             return
         log.info("Fetching %s", path.name)
-        with atomic(path) as scratch:
-            if source.lower().startswith(("http://", "https://")):
-                _download(source, scratch)
-            else:
-                shutil.copyfile(Path(source).expanduser(), scratch)
-            if _digest(scratch, algorithm) != checksum:
-                raise QabotError(f"{source} has the wrong checksum: it is damaged, or another file.\n{advice}")
+        if source.lower().startswith(("http://", "https://")):
+            sound = _download(source, path, is_sound)
+        elif sound := is_sound(local := Path(source).expanduser()):
+            with atomic(path) as scratch:
+                shutil.copyfile(local, scratch)
     except OSError as error:  # requests' errors included
-        raise QabotError(f"Could not fetch {source}: {_reason(error)}\n{advice}") from error
+        raise QabotError(f"Could not fetch {source}: {error.strerror or error}\n{advice}") from error
+    if not sound:
+        raise QabotError(f"{source} has the wrong checksum: it is damaged, or another file.\n{advice}")
 
 
-def _digest(path: Path, algorithm: str) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
+def _download(url: str, path: Path, is_sound: Callable[[Path], bool]) -> bool:
+    """Fetch into a partial file, which outlives a failure so that the next command can go on from there."""
+    from filelock import FileLock
 
+    from qabot.data.transfer import complete
 
-def _download(url: str, path: Path) -> None:
-    import requests
-    import tenacity
-
-    @tenacity.retry(
-        retry=tenacity.retry_if_exception(_is_transient),
-        stop=tenacity.stop_after_attempt(ATTEMPTS),
-        wait=tenacity.wait_exponential(FIRST_PAUSE),
-        before_sleep=lambda state: log.warning("The download failed; trying again in %g s", state.upcoming_sleep),
-        reraise=True,
-    )
-    def attempt() -> None:
-        with requests.get(url, headers={"Accept-Encoding": "identity"}, stream=True, timeout=TIMEOUTS) as response:
-            response.raise_for_status()
-            _save(response.iter_content(1 << 16), path, size=int(response.headers.get("Content-Length", 0)))
-
-    attempt()
-
-
-def _save(chunks: Iterable[bytes], path: Path, size: int) -> None:
-    with path.open("wb") as file, tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
-        for chunk in chunks:
-            bar.update(file.write(chunk))
-
-
-def _is_transient(error: BaseException) -> bool:
-    """A busy server or a cut connection is worth another attempt. A server that was never reached is not."""
-    from requests import exceptions
-    from urllib3.exceptions import MaxRetryError
-
-    match error:
-        case exceptions.HTTPError(response=response) if response is not None:
-            return response.status_code == 429 or response.status_code >= 500
-        case exceptions.ConnectionError(args=(MaxRetryError(), *_)):  # how requests reports a failure to connect
-            return False
-    return isinstance(error, exceptions.ConnectionError | exceptions.ChunkedEncodingError | exceptions.ReadTimeout)
-
-
-def _reason(error: OSError) -> str:
-    """What went wrong, without the nest of exceptions that requests prints for a failed connection."""
-    from requests import exceptions
-
-    if isinstance(error, exceptions.ChunkedEncodingError):
-        return "the connection was cut"
-    if isinstance(error, exceptions.ConnectionError) and not isinstance(error, exceptions.SSLError):
-        return "the server cannot be reached"
-    return error.strerror or str(error)
+    partial = path.with_name(f"{path.name}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(home("downloads") / ".lock"):
+        if path.exists() and is_sound(path):  # another command has just fetched it
+            return True
+        for _ in range(2 if partial.exists() else 1):  # what an earlier command left may be what is damaged
+            complete(url, partial)
+            if is_sound(partial):
+                partial.replace(path)
+                return True
+            partial.unlink()
+    return False

@@ -1,11 +1,14 @@
 import hashlib
 import socket
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from qabot.data import download
+from qabot.data import download, transfer
 from qabot.data.download import fetch_insuranceqa, fetch_vectors
 from qabot.errors import QabotError
 
@@ -19,24 +22,35 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append(self.path)
+        self.server.ranges.append(self.headers["Range"])
         body = SERVED[self.path]
         match self.server.faults.pop(0) if self.server.faults else None:
             case int(status):
                 self.send_error(status)
+            case (status, retry_after):
+                self.start(status, {"Retry-After": retry_after})
             case "hang up":
                 pass
             case "cut":
-                self.reply(body[: len(body) // 2], len(body))
+                self.reply(body, share=0.5)
             case "wrong bytes":
-                self.reply(body[::-1], len(body))
+                self.reply(body[::-1])
             case None:
-                self.reply(body, len(body))
+                self.reply(body)
 
-    def reply(self, body, length):
-        self.send_response(200)
-        self.send_header("Content-Length", str(length))
+    def reply(self, body, share=1):
+        start = int(self.headers["Range"][6:-1]) if self.headers["Range"] and self.server.resumes else 0
+        if start >= len(body):
+            return self.start(416, {"Content-Range": f"bytes */{len(body)}"})
+        part = {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"} if start else {}
+        self.start(206 if start else 200, {"Content-Length": len(body) - start, **part})
+        self.wfile.write(body[start : start + int((len(body) - start) * share)])
+
+    def start(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
 
     def log_message(self, *args):
         pass
@@ -47,13 +61,13 @@ def server(monkeypatch):
     """Stands in for both upstream hosts."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.requests, server.faults = f"http://127.0.0.1:{server.server_port}", [], []
+        server.ranges, server.resumes = [], True
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("QABOT_INSURANCEQA", raising=False)
         monkeypatch.setattr(download, "INSURANCEQA_URL", server.url)
         monkeypatch.setattr(download, "INSURANCEQA", {n: hashlib.sha256(b).hexdigest() for n, b in CORPUS.items()})
         monkeypatch.setattr(download, "VECTORS_URL", server.url)
         monkeypatch.setattr(download, "VECTORS", {"tiny": hashlib.md5(VECTORS).hexdigest()})
-        monkeypatch.setattr(download, "FIRST_PAUSE", 0.001)
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         yield server
         server.shutdown()
@@ -63,6 +77,12 @@ def server(monkeypatch):
 def downloads(tmp_path, monkeypatch):
     monkeypatch.setenv("QABOT_HOME", str(tmp_path / "home"))
     return tmp_path / "home" / "downloads"
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    monkeypatch.setattr(transfer, "sleep", (pauses := []).append)
+    return pauses
 
 
 @pytest.fixture
@@ -79,7 +99,7 @@ def corpus_in(folder):
 
 
 def files_in(folder):
-    return [path for path in folder.rglob("*") if path.is_file()]
+    return [path for path in folder.rglob("*") if path.is_file() and path.name != ".lock"]
 
 
 def test_fetches_from_upstream_by_default(downloads):
@@ -114,11 +134,17 @@ def test_the_terms_are_shown_once(caplog):
     assert "Feng" in caplog.text
 
 
-@pytest.mark.parametrize("fault", [429, 500, 503, "cut", "hang up"])
-def test_passing_faults_are_retried_with_growing_pauses(server, caplog, fault):
+@pytest.mark.parametrize("fault", [429, 500, 503, "hang up", (503, "soon")])
+def test_passing_faults_are_retried_with_growing_pauses(server, pauses, fault):
     server.faults = [fault, fault]
     assert corpus_in(fetch_insuranceqa()) == CORPUS
-    assert [message.split()[-2] for message in caplog.messages if "trying again" in message] == ["0.001", "0.002"]
+    assert pauses == [1, 2]
+
+
+def test_retry_after_is_honoured(server, pauses):
+    server.faults = [(429, "17"), (503, formatdate(time.time() + 200, usegmt=True))]
+    assert corpus_in(fetch_insuranceqa()) == CORPUS
+    assert pauses == [17, pytest.approx(200, abs=150)]
 
 
 @pytest.mark.parametrize(
@@ -126,8 +152,8 @@ def test_passing_faults_are_retried_with_growing_pauses(server, caplog, fault):
     [
         (404, 1, "404"),
         ("wrong bytes", 1, "wrong checksum"),
-        (429, download.ATTEMPTS, "429"),
-        ("cut", download.ATTEMPTS, "connection was cut"),
+        (429, transfer.ATTEMPTS, "429"),
+        ((429, "3600"), 1, "asks to wait 60 minutes"),
     ],
 )
 def test_lasting_faults_are_explained_and_leave_nothing(server, downloads, fault, requests, reason):
@@ -138,6 +164,44 @@ def test_lasting_faults_are_explained_and_leave_nothing(server, downloads, fault
     assert files_in(downloads) == []
 
 
+def test_a_cut_download_goes_on_for_as_long_as_it_gains(server):
+    server.faults = ["cut"] * 7
+    assert corpus_in(fetch_insuranceqa()) == CORPUS
+    assert server.ranges[:3] == [None, "bytes=65000-", "bytes=97500-"]
+
+
+def test_a_server_that_cannot_resume_starts_again(server):
+    server.resumes, server.faults = False, ["cut"] * 20
+    with pytest.raises(QabotError, match="connection was cut"):
+        fetch_insuranceqa()
+    server.faults = []
+    assert corpus_in(fetch_insuranceqa()) == CORPUS
+
+
+def test_the_next_command_resumes(server, downloads):
+    server.faults = ["cut", 404]
+    with pytest.raises(QabotError):
+        fetch_insuranceqa()
+    assert [path.name for path in files_in(downloads)] == ["vocabulary.partial"]
+    server.ranges.clear()
+    assert corpus_in(fetch_insuranceqa()) == CORPUS
+    assert server.ranges == ["bytes=65000-", None]
+
+
+@pytest.mark.parametrize(("left", "requests"), [(VECTORS, 1), (b"junk", 2), (b"junk" * 100, 2)])
+def test_a_partial_file_that_is_whole_or_damaged(server, downloads, left, requests):
+    (downloads / "vectors").mkdir(parents=True)
+    (downloads / "vectors/tiny.gz.partial").write_bytes(left)
+    assert fetch_vectors("tiny").read_bytes() == VECTORS
+    assert len(server.requests) == requests
+
+
+def test_two_commands_fetch_once(server):
+    with ThreadPoolExecutor() as pool:
+        assert [path.read_bytes() for path in pool.map(fetch_vectors, ["tiny"] * 3)] == [VECTORS] * 3
+    assert len(server.requests) == 1
+
+
 def test_no_network_fails_at_once_and_names_the_ways_out(caplog):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -146,14 +210,14 @@ def test_no_network_fails_at_once_and_names_the_ways_out(caplog):
     assert "trying again" not in caplog.text
 
 
-def test_an_interruption_leaves_nothing(downloads, monkeypatch):
+def test_an_interruption_leaves_only_a_partial_file(downloads, monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(download.tqdm, "update", interrupt)
+    monkeypatch.setattr(transfer.tqdm, "update", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fetch_insuranceqa()
-    assert files_in(downloads) == []
+    assert [path.name for path in files_in(downloads)] == ["vocabulary.partial"]
 
 
 def test_a_folder_without_the_corpus_is_explained(mirror):
