@@ -18,13 +18,22 @@ class Layout(Struct, frozen=True):
         names = (self.question_column,) if isinstance(self.question_column, str) else self.question_column or ()
         return [name for name in names if name]
 
+    @property
+    def columns(self) -> list[str]:
+        return self.question_columns + ([self.answer_column] if self.answer_column else [])
+
+    @property
+    def by_position(self) -> bool:
+        """Whether positions settle both the questions and the answers."""
+        return self.question_column is not None and bool(self.answer_column) and all(map(str.isdigit, self.columns))
+
     def over(self, other: "Layout") -> "Layout":
         """This layout, with `other` filling in what it leaves open."""
         pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
         return Layout(*(theirs if ours is None else ours for ours, theirs in pairs))
 
 
-class Row(Struct):
+class Row(Struct, gc=False):
     """One answer, as the user wrote it, with the question that leads to it."""
 
     question: str  # empty for an answer with no question

@@ -1,5 +1,4 @@
 import csv
-import datetime
 import io
 import json
 import random
@@ -7,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -33,30 +31,8 @@ def as_csv(grid, separator=",", **options):
     return out.getvalue()
 
 
-def as_xlsx(edit=lambda book: None, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, grid in sheets.items():
-        sheet = book.create_sheet(name)
-        for cells in grid:
-            sheet.append(cells)
-    edit(book)
-    book.save(out := io.BytesIO())
-    return out.getvalue()
-
-
 def as_jsonl(items):
     return "".join(json.dumps(item) + "\n" for item in items)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="faq.csv", **layout):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_rows(path, Layout(**layout))
-
-    return read
 
 
 # CSV and TSV
@@ -172,7 +148,9 @@ def test_doubtful_rows_are_named(read, caplog, text, message):
 )
 def test_usual_names(read, header):
     rows = read(f"{header}\nCan I cancel?,Yes you can,x\n")
-    assert rows == [Row("Can I cancel?", "Yes you can", {header.split(",")[2]: "x"})]
+    assert [(row.question, row.answer, row.fields) for row in rows] == [
+        ("Can I cancel?", "Yes you can", {header.split(",")[2]: "x"})
+    ]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +160,7 @@ def test_usual_names(read, header):
         ("question,answer,Answer", "--answer-column"),
         ("question,answer,answer", "--answer-column"),
         ("question,answer (en),answer (de)", "--answer-column"),
-        ("question_1,question_2,answer", "--question-column"),
+        ("question (en),question (de),answer", "--question-column"),
         ("question,category,what we say", "--answer-column"),
         ("question,description,what we say", "--answer-column"),
         ("what they say,answer,note", "--question-column"),
@@ -206,7 +184,7 @@ def test_named_columns(read):
 
 def test_answers_without_questions(read):
     assert read("question,answer\n,Yes\n") == [Row("", "Yes")]
-    assert read("id,answer\n7,Yes\n") == [Row("", "Yes", {"id": "7"})]
+    assert read("id,answer\n7,Yes\n") == [Row("", "Yes", {"id": "7"}, id="7")]
     assert read('Help\nanswer\nYes, we do; often\n"No, never"\n') == [
         Row("", "Yes, we do; often"),
         Row("", "No, never"),
@@ -222,49 +200,6 @@ def test_labels(read, one, zero):
 def test_other_labels_are_fields(read, caplog):
     assert read("question,answer,label\nA?,a,billing\n") == [Row("A?", "a", {"label": "billing"})]
     assert not caplog.text
-
-
-# Workbooks
-
-
-def test_workbook_with_title_and_margin(read):
-    grid = [[], [None, "Our FAQ"], [], *([None, *cells] for cells in [HEADER, *FAQ])]
-    assert read(as_xlsx(faq=grid), "faq.xlsx") == ROWS
-
-
-def test_workbook_values(read):
-    shown = {
-        "7": 7.0,
-        "0.3": 0.1 + 0.2,
-        "4915112345678": 4915112345678,
-        "TRUE": True,
-        "2024-03-01": datetime.datetime(2024, 3, 1),
-        "2024-03-01 09:30": datetime.datetime(2024, 3, 1, 9, 30),
-        "09:00": datetime.time(9),
-    }
-    rows = read(as_xlsx(faq=[HEADER, *(["What?", value] for value in shown.values())]), "faq.xlsx")
-    assert [row.answer for row in rows] == list(shown)
-
-
-def test_every_sheet_is_read_or_named(read, caplog):
-    def hide(book):
-        book["old"].sheet_state = "hidden"
-
-    data = as_xlsx(
-        hide,
-        notes=[["Read me"]],
-        en=[HEADER, *FAQ[:2]],
-        empty=[],
-        de=[["Frage", "Antwort"], *FAQ[2:]],
-        old=[HEADER, *FAQ],
-    )
-    assert read(data, "faq.xlsx") == ROWS
-    assert ["'old'" in caplog.text, "'notes'" in caplog.text, "'empty'" in caplog.text] == [True, True, False]
-
-
-def test_merged_answer_belongs_to_each_row(read):
-    data = as_xlsx(lambda book: book["faq"].merge_cells("B2:B3"), faq=[HEADER, ["A?", "Yes"], ["B?"]])
-    assert read(data, "faq.xlsx") == [Row("A?", "Yes"), Row("B?", "Yes")]
 
 
 # JSON
@@ -321,11 +256,11 @@ def test_beir_splits(beir, caplog):
     for name, lines in {"train": "a\td 1\t2\na\t2\t0\n", "dev": "b\t2\t1\n", "test": "c\t2\t1\nc\tgone\t1\n"}.items():
         (beir / "qrels" / f"{name}.tsv").write_text("query-id\tcorpus-id\tscore\n" + lines)
     assert read_rows(beir) == [
-        Row("b?", "two", {"_id": "2"}, split="valid"),
-        Row("c?", "two", {"_id": "2"}, split="test"),
-        Row("a?", "T\none", {"_id": "d 1"}, split="train"),
-        Row("a?", "two", {"_id": "2"}, right=False, split="train"),
-        Row("", "three", {"_id": "3"}),
+        Row("b?", "two", {"_id": "2"}, split="valid", id="2"),
+        Row("c?", "two", {"_id": "2"}, split="test", id="2"),
+        Row("a?", "T\none", {"_id": "d 1"}, split="train", id="d 1", grade=2),
+        Row("a?", "two", {"_id": "2"}, right=False, split="train", id="2"),
+        Row("", "three", {"_id": "3"}, id="3"),
     ]
     assert "missing query or document (row 3)" in caplog.text
 
@@ -336,7 +271,7 @@ def test_beir_splits(beir, caplog):
 )
 def test_beir_lone_qrels(beir, name, text):
     (beir / name).write_text(text)
-    assert read_rows(beir)[0] == Row("a?", "two", {"_id": "2"})
+    assert read_rows(beir)[0] == Row("a?", "two", {"_id": "2"}, id="2")
     (beir / name).write_text("{}")
     with pytest.raises(QabotError, match="row 1: expected a query-id"):
         read_rows(beir)
@@ -382,7 +317,7 @@ def test_cell_limit(read):
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_BYTES"])
 def test_size_limits(read, monkeypatch, limit):
     monkeypatch.setattr(source, limit, 3)
-    for content in (as_csv([HEADER, *FAQ]), as_jsonl(OBJECTS), as_xlsx(faq=[HEADER, *FAQ])):
+    for content in (as_csv([HEADER, *FAQ]), as_jsonl(OBJECTS)):
         with pytest.raises(QabotError, match="the limit"):
             read(content)
 
@@ -397,7 +332,7 @@ def test_questions(tmp_path):
 
 
 def test_import_is_light():
-    code = "import sys, qabot.data.files; sys.exit(any(name in sys.modules for name in ('torch', 'python_calamine')))"
+    code = "import sys, qabot.data.files; sys.exit(any(name in sys.modules for name in ('torch', 'openpyxl', 'yaml')))"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

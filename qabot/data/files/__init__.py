@@ -1,27 +1,35 @@
-"""Users' own files: CSV, TSV, workbooks, JSON, JSON Lines and BEIR folders."""
+"""Users' own files. Each format's reader gives tables, and every table becomes rows in the same way."""
 
 import logging
 from pathlib import Path
 
-from qabot.data.files.beir import read_beir
+from qabot.data.files.beir import is_beir, read_beir
 from qabot.data.files.columns import ColumnError
-from qabot.data.files.delimited import read_delimited
-from qabot.data.files.objects import read_objects
+from qabot.data.files.conflicts import separate_ids, warn_of_rival_answers
+from qabot.data.files.formats import read_tables
 from qabot.data.files.source import check_count, decode, read_bytes
-from qabot.data.files.table import Table
-from qabot.data.files.workbook import SIGNATURES, read_sheets
+from qabot.data.files.table import Part, Table
 from qabot.data.rows import Layout, Row
 from qabot.errors import QabotError
 
 log = logging.getLogger(__name__)
 
+UNSAID = Layout()
 
-def read_rows(path: Path, layout: Layout = Layout(), keep_unanswered: bool = False) -> list[Row]:  # noqa: B008
-    """The answers in a file or a BEIR folder, with their questions, in the order written."""
-    if path.is_dir():
+
+def read_rows(path: Path, layout: Layout = UNSAID, keep_unanswered: bool = False) -> list[Row]:
+    """The answers in a file or a folder, with their questions, in the order written.
+
+    `keep_unanswered` is for test files. A question with a blank answer is kept, and ids may stand in for the answers.
+    """
+    if is_beir(path):
         rows = read_beir(path, layout.encoding)
     else:
-        rows = _gather(_read_tables(path, layout), layout, keep_unanswered)
+        parts = _gather(read_tables(path, layout), layout, keep_unanswered)
+        separate_ids(parts)
+        if not keep_unanswered:  # a test file has a row for each right answer
+            warn_of_rival_answers(path, parts)
+        rows = [row for part in parts for row in part.rows]
     if not rows:
         raise QabotError(f"{path} holds no answers.")
     check_count(len(rows), path)
@@ -36,26 +44,18 @@ def read_questions(path: Path, encoding: str | None = None) -> list[str]:
     return questions
 
 
-def _read_tables(path: Path, layout: Layout) -> list[Table]:
-    data = read_bytes(path)
-    if data.startswith(SIGNATURES):
-        return read_sheets(data, path, layout)
-    text = decode(data, layout.encoding, path)
-    if path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or text.lstrip().startswith(("{", "[{", "[\n")):
-        return [read_objects(text, path, layout)]
-    return [read_delimited(text, path, layout)]
-
-
-def _gather(tables: list[Table], layout: Layout, keep_unanswered: bool) -> list[Row]:
+def _gather(tables: list[Table], layout: Layout, keep_unanswered: bool) -> list[Part]:
     """The rows of every table. A workbook may also have sheets of other things, such as notes."""
-    rows, errors = [], []
+    parts: list[Part] = []
+    errors = []
+    any_header = any(table.headed and not table.doubt for table in tables)
     for table in tables:
         try:
-            rows += table.rows(layout, keep_unanswered)
+            parts.append(table.read(layout, keep_unanswered, must_ask=any_header))
         except ColumnError as error:
             errors.append(str(error))
-    if errors and not rows:
+    if errors and not any(part.rows for part in parts):
         raise QabotError("\n".join(errors))
     for message in errors:
         log.warning("Skipped %s", message)
-    return rows
+    return parts

@@ -1,12 +1,13 @@
 """A BEIR folder: documents, queries, and judgements (qrels) that link the two."""
 
 import csv
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from qabot.data.files.objects import flatten, parse
-from qabot.data.files.source import check_cell, check_count, decode, read_bytes
-from qabot.data.files.table import as_fields, warn
+from qabot.data.files.source import check_cell, check_count, decode, read_bytes, warn
+from qabot.data.files.table import as_fields
 from qabot.data.rows import Row
 from qabot.errors import QabotError
 
@@ -14,13 +15,14 @@ QRELS = ["qrels/[!.]*.tsv", "qrels/[!.]*.jsonl", "qrels.tsv", "qrels.jsonl"]
 SPLITS = {"train": "train", "dev": "valid", "valid": "valid", "validation": "valid", "test": "test"}
 
 
+def is_beir(path: Path) -> bool:
+    return (path / "corpus.jsonl").exists()
+
+
 def read_beir(folder: Path, encoding: str | None) -> list[Row]:
     qrels = sorted(path for pattern in QRELS for path in folder.glob(pattern))
     if not qrels:
-        raise QabotError(
-            f"{folder} is a folder. Name a file in it, or a BEIR folder, "
-            "which holds corpus.jsonl, queries.jsonl and qrels/*.tsv or qrels.jsonl."
-        )
+        raise QabotError(f"{folder}: a BEIR folder needs qrels/*.tsv or qrels.jsonl beside its corpus.jsonl.")
     corpus, queries = _by_id(folder / "corpus.jsonl", encoding), _by_id(folder / "queries.jsonl", encoding)
 
     rows, asked, judged = [], set(), set()
@@ -30,14 +32,14 @@ def read_beir(folder: Path, encoding: str | None) -> list[Row]:
         for number, query, document, score in _judgements(path, encoding):
             if query in queries and document in corpus:
                 answer, fields = corpus[document]
-                rows.append(Row(queries[query][0], answer, dict(fields), score > 0, split))
+                rows.append(Row(queries[query][0], answer, dict(fields), score > 0, split, document, max(score, 1)))
                 asked.add(query)
                 judged.add(document)
             else:
                 dropped.append(number)
         warn(path, "dropped for naming a missing query or document", dropped)
     warn(folder / "queries.jsonl", "dropped for having no answer", [name for name in queries if name not in asked])
-    return rows + [Row("", answer, fields) for name, (answer, fields) in corpus.items() if name not in judged]
+    return rows + [Row("", text, fields, id=name) for name, (text, fields) in corpus.items() if name not in judged]
 
 
 def _by_id(path: Path, encoding: str | None) -> dict[str, tuple[str, dict[str, str]]]:
@@ -58,7 +60,7 @@ def _by_id(path: Path, encoding: str | None) -> dict[str, tuple[str, dict[str, s
     return entries
 
 
-def _judgements(path: Path, encoding: str | None) -> Iterator[tuple[int, str, str, float]]:
+def _judgements(path: Path, encoding: str | None) -> Iterator[tuple[int, str, str, int]]:
     """The row number, query id, document id and score of each judgement."""
     text = decode(read_bytes(path), encoding, path)
     items = parse(text, path) if path.suffix == ".jsonl" else csv.reader(text.split("\n"), delimiter="\t")
@@ -68,6 +70,6 @@ def _judgements(path: Path, encoding: str | None) -> Iterator[tuple[int, str, st
             cells = [item["query-id"], item["corpus-id"], item["score"]] if isinstance(item, dict) else item
             if any(cells) and str(cells[-1]).strip().lower() != "score":
                 query, document, score = cells
-                yield number, str(query).strip(), str(document).strip(), float(score)
-    except (KeyError, TypeError, ValueError, csv.Error) as error:
+                yield number, str(query).strip(), str(document).strip(), math.ceil(float(score))
+    except (KeyError, TypeError, ValueError, OverflowError, csv.Error) as error:
         raise QabotError(f"{path}, row {number}: expected a query-id, a corpus-id and a score.") from error

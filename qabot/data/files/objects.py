@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""Records in JSON, JSON Lines or YAML."""
 
 import json
 import re
@@ -6,29 +6,26 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from qabot.data.files.columns import Record, named_by
+from qabot.data.files.columns import Record
 from qabot.data.files.names import ANSWERS, QUESTIONS, key
-from qabot.data.files.source import check_count, plain_breaks
-from qabot.data.files.table import Table
+from qabot.data.files.source import check_count, plain_breaks, unsupported
+from qabot.data.files.table import Table, with_variants
 from qabot.data.rows import Layout
 from qabot.errors import QabotError
 
 DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)  # 1.50 stays "1.50"
+INTENT = ("tag", "intent", "patterns")  # keys that make a record an intent
 VALUE = re.compile(r"\S")
 
 
-def read_objects(text: str, path: Path, layout: Layout) -> Table:
-    try:
-        objects = _find(list(parse(text, path)), {*QUESTIONS, *ANSWERS, "text", *named_by(layout)})
-        check_count(len(objects), path)
-        records = {number: record for number, item in enumerate(objects, 1) if (record := flatten(item))}
-    except RecursionError as error:
-        raise QabotError(f"{path} is nested too deeply.") from error
+def read_objects(values: list[Any], path: Path, layout: Layout) -> Table:
+    objects = _find(values, {*QUESTIONS, *ANSWERS, "text", *map(key, layout.columns)})
+    check_count(len(objects), path)
+    records = {number: _one_response(record) for number, item in enumerate(objects, 1) if (record := flatten(item))}
     by_column = len(objects) == 1 and all(isinstance(value, list | dict) for value in objects[0].values())
     if not objects or by_column:
-        raise QabotError(f'{path}: expected a list of objects, such as [{{"question": "...", "answer": "..."}}].')
-    columns = {column: None for record in records.values() for column in record}
-    return Table(str(path), list(columns), records)
+        raise unsupported(path, 'expected a list of objects, such as [{"question": "...", "answer": "..."}]')
+    return Table.of(path, records)
 
 
 def parse(text: str, path: Path) -> Iterator[Any]:
@@ -48,8 +45,18 @@ def flatten(item: dict[str, Any], prefix: str = "") -> Record:
     for name, value in item.items():
         if isinstance(value, dict):
             record |= flatten(value, f"{prefix}{name}.")
-        elif cell := list(filter(None, map(_text, value))) if isinstance(value, list) else _text(value):
-            record[prefix + _text(name)] = cell
+        elif cell := list(filter(None, map(as_text, value))) if isinstance(value, list) else as_text(value):
+            record[prefix + as_text(name)] = cell
+    return record
+
+
+def _one_response(record: Record) -> Record:
+    """An intent's responses, as in intents.json, are wordings of one answer."""
+    keys = {key(name): name for name in record}
+    name = keys.get("responses") or keys.get("response")
+    if name and isinstance(responses := record[name], list) and not keys.keys().isdisjoint(INTENT):
+        record[name], variants = with_variants(responses).values()
+        return record | {"variants": variants}
     return record
 
 
@@ -69,7 +76,7 @@ def _has_objects(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, dict):
         value = value.get("text", value)
     if not isinstance(value, str):

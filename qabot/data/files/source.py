@@ -1,12 +1,39 @@
-"""From a path to text, and the limits on what is read."""
+"""From a path to text, and what is said of files and rows that cannot be read."""
 
+import io
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from qabot.errors import QabotError
 
+log = logging.getLogger(__name__)
+
+ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how workbooks begin
+FORMATS = (
+    "CSV, TSV, workbooks (.xlsx, .xls, .ods), JSON, JSON Lines, QnA Maker exports and .qna, Markdown with questions as "
+    "headings, schema.org FAQPage in JSON or HTML, ChatterBot YAML, Rasa project folders and BEIR folders"
+)
+
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 MAX_CELL = 1_000_000
+
+
+def unsupported(path: Path, why: str = "") -> QabotError:
+    return QabotError(f"{path}: this format is not supported{why and ': '}{why}. Those that are: {FORMATS}.")
+
+
+def warn(source: object, what: str, rows: Sequence[object], unit: str = "row") -> None:
+    """Count and name the rows that something happened to."""
+    if rows:
+        noun = unit if len(rows) == 1 else f"{unit}s"
+        log.warning("%s: %s %s %s (%s %s)", source, f"{len(rows):,}", noun, what, noun, listed(rows))
+
+
+def listed(names: Sequence[object]) -> str:
+    return ", ".join(map(repr, names[:20])) + (", ..." if len(names) > 20 else "")
 
 
 def check_size(size: int, source: Path | str) -> None:
@@ -19,7 +46,7 @@ def check_count(rows: int, source: Path | str) -> None:
         raise QabotError(f"{source} has more than {MAX_ROWS:,} rows, which is the limit.")
 
 
-def check_cell(length: int, source: Path | str, row: int) -> None:
+def check_cell(length: int, source: Path | str, row: object) -> None:
     if length > MAX_CELL:
         raise QabotError(f"{source}, row {row}: a cell holds {length:,} characters; the limit is {MAX_CELL:,}.")
 
@@ -34,25 +61,29 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(data: bytes, encoding: str | None, path: Path) -> str:
     """A file's text, without a byte-order mark and with plain line breaks."""
+    if encoding is None and b"\0" not in data and b"\x1b" not in data:  # which UTF-16 and ISO 2022 have
+        with suppress(UnicodeError):
+            return _tidy(data.decode(), path)  # detection would take a third of the time to read a large file
     import chardet
 
-    # Plain ASCII such as "~{x~}" can pass for the two 7-bit mail encodings, which no one saves a file in.
-    encoding = (
-        encoding
-        or chardet.detect(data, max_bytes=MAX_BYTES, prefer_superset=True, exclude_encodings=["hz", "utf-7"])[
-            "encoding"
-        ]
-    )
+    # Spreadsheets still save tables for MS-DOS. In other files those code pages would only be mistaken for Windows's.
+    eras = chardet.EncodingEra
+    era = eras.ALL if path.suffix.lower() in {".csv", ".tsv", ".txt"} else eras.ALL & ~eras.DOS
+    encoding = encoding or chardet.detect(data, max_bytes=MAX_BYTES, prefer_superset=True, encoding_era=era)["encoding"]
     if encoding is None:
-        raise QabotError(f"{path} does not look like text. If it is, name its encoding with --encoding.")
+        raise unsupported(path, "it does not look like text (if it is, name its encoding with --encoding)")
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
+        return _tidy(data.decode(encoding), path)
     except (LookupError, UnicodeError) as error:
         raise QabotError(f"Cannot read {path} as {encoding} ({error}). Name its encoding with --encoding.") from error
-    if not text.strip():
+
+
+def _tidy(text: str, path: Path) -> str:
+    text = text.removeprefix("\ufeff")
+    if not text or text.isspace():
         raise QabotError(f"{path} is empty.")
     return plain_breaks(text)
 
 
 def plain_breaks(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True) if "\r" in text else text

@@ -1,136 +1,153 @@
 """The one shape that every file is read into, and how it becomes rows."""
 
 import logging
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import islice, product
+from collections.abc import Iterable, Mapping
+from itertools import chain, islice, product
 
 from msgspec import Struct
 
-from qabot.data.files.columns import Chooser, Record, header_score
-from qabot.data.files.source import check_cell, check_count
+from qabot.data.files import names
+from qabot.data.files.columns import Chooser, Record
+from qabot.data.files.source import MAX_CELL, check_cell, check_count, warn
 from qabot.data.rows import Layout, Row
-from qabot.errors import QabotError
 
 log = logging.getLogger(__name__)
 
-Grid = list[list[str]]  # trimmed cells, with the empty rows left in so that rows keep their numbers
-
-HEADER_WITHIN = 50  # rows that are not empty
-UNNAMED = re.compile(r"(Unnamed: \d+)?")  # blank, or what pandas writes for blank
+SAMPLE = 1000  # records that show what a column holds
 
 
 class Table(Struct):
     source: str  # the file, and the sheet if any, for messages
-    columns: list[str]
-    records: dict[int, Record]  # by row number
+    columns: dict[int, str]  # by position, from 1
+    records: dict[int | str, Record]  # by number, or by name where the format has no rows
+    unit: str = "row"  # what the keys of `records` are
+    name: str = ""  # tells the table from the others of its workbook or folder
+    lists: bool = False  # whether a cell may be a list
+    headed: bool = True  # False if the columns' names are made up
+    doubt: str = ""  # what to add to a message about the columns, if the header may be data
+    links: dict[tuple[int, str], str] = {}  # hyperlinks' addresses, by row and column
 
-    def rows(self, layout: Layout, keep_unanswered: bool) -> list[Row]:
-        """Turn the records into rows, which uses them up."""
-        chooser = Chooser(self.source, self.columns, list(self.records.values()))
-        question, answer = chooser.question_and_answer(layout)
-        log.info("%s: questions from %r, answers from %r", self.source, question, answer)
-        answers = {number: texts for number, record in self.records.items() if (texts := _pop(record, answer))}
-        if keep_unanswered:
-            answers = {
-                n: answers.get(n, [""]) for n, record in self.records.items() if n in answers or question in record
-            }
-        if self.records and not answers:
+    @classmethod
+    def of(cls, origin: object, records: Mapping[int, Record] | Mapping[str, Record], unit: str = "row") -> "Table":
+        """A table with every column that the records have."""
+        columns = dict.fromkeys(column for record in records.values() for column in record)
+        filled = {at: {name: cell for name, cell in record.items() if cell} for at, record in records.items()}
+        return cls(str(origin), dict(enumerate(columns, 1)), filled, unit, lists=True)
+
+    def read(self, layout: Layout, keep_unanswered: bool, must_ask: bool) -> "Part":
+        """Turn the records into rows, which uses them up. `must_ask` is for a table with no header, beside others."""
+        chooser = Chooser(self.source, self.columns, list(islice(self.records.values(), SAMPLE)), self.doubt)
+        questions, answer = (
+            chooser.by_name(layout, keep_unanswered) if self.headed else chooser.by_content(layout, must_ask)
+        )
+        log.info("%s: questions from %s, answers from %r", self.source, ", ".join(map(repr, questions or [""])), answer)
+        self._show_links(questions)
+        part = self._pair(questions, answer, keep_unanswered)
+        if self.records and not part.rows:
             raise chooser.error(f"no row has an answer in {answer!r}", "another with --answer-column")
-        warn(self.source, "dropped for having no answer", [number for number in self.records if number not in answers])
-        label = next((column for column in chooser.labels() if self._is_binary(column, answers)), "")
+        part.check_cells()
+        for column in chooser.named(names.LABELS):
+            if part.take_labels(column):
+                break
+        part.take_ids(chooser.named(names.IDS), answer)
+        return part
 
+    def warn(self, what: str, rows: Iterable[object]) -> None:
+        warn(self.source, what, list(dict.fromkeys(rows)), self.unit)
+
+    def _pair(self, question_columns: list[str], answer_column: str, keep_unanswered: bool) -> "Part":
         rows: list[Row] = []
-        for number, texts in answers.items():
-            record = self.records[number]
-            questions = _pop(record, question) or [""]
-            right = not label or _truth(record.pop(label, "1")) is True
-            fields = as_fields(record)
-            check_cell(max(map(len, [*questions, *texts, *fields.values()])), self.source, number)
-            check_count(len(rows) + len(questions) * len(texts), self.source)
-            rows += [Row(*pair, dict(fields), right) for pair in product(questions, texts)]
-        return rows
+        numbers, dropped = [], []
+        plain = len(question_columns) == 1 and not self.lists
+        for number, record in self.records.items():
+            if plain and answer_column in record:  # the usual row, which a large file has no time to spare on
+                rows.append(Row(record.pop(question_columns[0], ""), record.pop(answer_column), record))  # type: ignore[arg-type]
+                numbers.append(number)
+                continue
+            questions = [question for column in question_columns for question in _pop(record, column)]
+            answers = _pop(record, answer_column) or ([""] if keep_unanswered and questions else [])
+            if not answers:
+                dropped.append(number)
+            check_count(len(rows) + len(questions) * len(answers), self.source)
+            rows += [Row(*pair, as_fields(record)) for pair in product(questions or [""], answers)]
+            numbers += [number] * (len(rows) - len(numbers))
+        if rows:
+            self.warn("dropped for having no answer", dropped)
+        return Part(self, rows, numbers)
 
-    def _is_binary(self, column: str, numbers: Iterable[int]) -> bool:
-        cells = {number: self.records[number][column] for number in numbers if column in self.records[number]}
-        others = [number for number, cell in cells.items() if _truth(cell) is None]
+    def _show_links(self, questions: list[str]) -> None:
+        """Write each link's address after its text. A question's would be matched, so that one becomes a field."""
+        for (number, column), address in self.links.items():
+            record = self.records.get(number, {})
+            if column in questions:
+                record[f"{column} link"] = address
+            elif column in record:
+                record[column] = with_address(str(record[column]), address)
+
+
+class Part(Struct):
+    """A table's rows, and the key of the record that each came from."""
+
+    table: Table
+    rows: list[Row]
+    numbers: list[int | str]
+
+    def check_cells(self) -> None:
+        fields = chain.from_iterable(row.fields.values() for row in self.rows if row.fields)
+        cells = chain([row.question for row in self.rows], [row.answer for row in self.rows], fields)
+        if max(map(len, cells), default=0) > MAX_CELL:
+            for number, row in zip(self.numbers, self.rows, strict=True):
+                check_cell(max(map(len, (row.question, row.answer, *row.fields.values()))), self.table.source, number)
+
+    def take_labels(self, column: str) -> bool:
+        """Mark the rows as right or wrong, if this field holds only 1 and 0."""
+        cells = {n: row.fields[column] for n, row in zip(self.numbers, self.rows, strict=True) if column in row.fields}
+        others = [number for number, cell in cells.items() if truth(cell) is None]
         if len(others) <= len(cells) / 2:
-            warn(self.source, f"with neither 0 nor 1 in {column!r}, so every row counts as right", others)
+            self.table.warn(f"with neither 0 nor 1 in {column!r}, so every row counts as right", others)
+        if not others:
+            for row in self.rows:
+                row.right = truth(row.fields.pop(column, "1")) is True
         return not others
+
+    def take_ids(self, columns: list[str], answer_column: str) -> None:
+        """Give the rows their ids, from the first of these fields that names answers rather than groups of them."""
+        rows = [row for row in self.rows if row.answer or not answer_column] if columns else []
+        for column in columns:
+            pairs = {(row.fields[column], row.answer) for row in rows if column in row.fields}
+            if 0 < len(pairs) <= 1.5 * len({name for name, _ in pairs}):
+                for row in rows:
+                    row.id = row.fields.get(column, "")
+                return
+        if names.key(answer_column) in names.IDS:
+            for row in self.rows:
+                row.id = row.answer
 
 
 def as_fields(record: Record) -> dict[str, str]:
     return {name: cell if isinstance(cell, str) else ", ".join(cell) for name, cell in record.items()}
 
 
-def warn(source: object, what: str, rows: Sequence[object]) -> None:
-    """Count and name the rows that something happened to."""
-    if rows:
-        noun = "row" if len(rows) == 1 else "rows"
-        names = ", ".join(map(repr, rows[:20])) + (", ..." if len(rows) > 20 else "")
-        log.warning("%s: %s %s %s (%s %s)", source, f"{len(rows):,}", noun, what, noun, names)
+def with_variants(responses: list[str]) -> Record:
+    """The cells for an answer that a bot words in several ways: the first wording, and the others as a field."""
+    return {"answer": responses[:1], "variants": "\n".join(responses[1:])}
 
 
-def find_header(grid: Grid, layout: Layout) -> int:
-    """The index of the first row that looks most like a header."""
-    filled = islice((index for index, cells in enumerate(grid) if any(cells)), HEADER_WITHIN)
-    return max(filled, key=lambda index: header_score(grid[index], layout), default=0)
+def with_address(text: str, address: str) -> str:
+    """A hyperlink as plain text."""
+    bare = address.removeprefix("mailto:").split("://")[-1].rstrip("/")
+    return text if bare in text else f"{text} ({address})"
 
 
-def from_grid(grid: Grid, source: str, layout: Layout) -> Table:
-    top = find_header(grid, layout)
-    header = grid[top]
-    above = [number for number, cells in enumerate(grid[:top], 1) if sum(map(bool, cells)) > 1]
-    warn(source, "skipped above the header", above)
-    # Files that were joined repeat their header.
-    body = {number: cells for number, cells in enumerate(grid[top + 1 :], top + 2) if any(cells) and cells != header}
-    for number, cells in body.items():
-        if any(cells[len(header) :]):
-            raise QabotError(
-                f"{source}, row {number}: {len(cells)} cells under a header of {len(header)}. "
-                "Put double quotes around a cell that holds the separator, or name the extra column."
-            )
-
-    columns = _distinct([_column_name(place, header, body, source) for place in range(len(header))])
-    records: dict[int, Record] = {}
-    for number, cells in body.items():
-        record: Record = {column: cell for column, cell in zip(columns, cells, strict=False) if column and cell}
-        if record:
-            records[number] = record
-    return Table(source, list(filter(None, columns)), records)
-
-
-def _column_name(place: int, header: list[str], body: dict[int, list[str]], source: str) -> str:
-    """A column's name, made up if it has none, or "" for an unnamed column that is empty or only numbers the rows."""
-    if not UNNAMED.fullmatch(header[place]):
-        return header[place]
-    filled = {number: cells[place] for number, cells in body.items() if place < len(cells) and cells[place]}
-    leads = all(map(UNNAMED.fullmatch, header[:place]))
-    if not filled or (leads and all(map(str.isdigit, filled.values()))):
-        return ""
-    warn(source, f"with text in column {place + 1}, which has no name", list(filled))
-    return f"column {place + 1}"
-
-
-def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 or not name else f"{name} ({seen[name]})")
-    return distinct
+def truth(cell: object) -> bool | None:
+    """True for 1 and False for 0, however they are spelled."""
+    try:
+        return {1.0: True, 0.0: False}.get(float(str(cell).replace(",", ".")))
+    except ValueError:
+        return {"true": True, "false": False}.get(str(cell).lower())
 
 
 def _pop(record: Record, column: str) -> list[str]:
     """A cell's texts. In JSON, one record may have an "answer" and the next a list of "answers"."""
     cell = (record.pop(column, "") or record.pop(column + "s", "")) if column else ""
     return [cell] if cell and isinstance(cell, str) else list(cell)
-
-
-def _truth(cell: str | list[str]) -> bool | None:
-    """True for 1 and False for 0, however they are spelled."""
-    try:
-        return {1.0: True, 0.0: False}.get(float(str(cell).replace(",", ".")))
-    except ValueError:
-        return {"true": True, "false": False}.get(str(cell).lower())
