@@ -165,6 +165,8 @@ RASA = {
 - story: all
   steps: [{intent: order}, {action: action_look_up}, {intent: ask_open}, {action: utter_hours},
           {intent: affirm}, {action: utter_done}]
+- story: longer
+  steps: [{intent: greet}, {intent: ask_open}, {action: utter_hours}, {action: utter_more}]
 """,
 }
 

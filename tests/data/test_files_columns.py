@@ -38,6 +38,8 @@ def test_two_columns_need_no_header(read, saved, separator):
         [("Problem", "Please describe it."), *PAIRS],
         [*PAIRS, ("problem", "solution"), ("help", "reply")],
         [("hi", "greet"), ("hello", "greet"), ("reply time", "first response")],
+        [("how do i pay", "by card"), ("parking", "outside")],
+        [("Hello", "Hi there"), *PAIRS],
         [("404", "Not found."), ("500", "Our fault.")],
     ],
 )
@@ -53,12 +55,17 @@ def test_what_surrounds_pairs_with_no_header(read):
     assert pairs(read("Is it open?, Yes.\nUntil when?, Six.\n")) == [("Is it open?", "Yes."), ("Until when?", "Six.")]
 
 
+def test_a_table_drawn_with_pipes(read):
+    assert read("| Question | Answer |\n|---|:---:|\n| When? | At nine. |\n", "faq.txt") == [Row("When?", "At nine.")]
+
+
 def test_a_header_that_was_sorted_among_the_rows(read):
     assert pairs(read(as_csv([*PAIRS[:2], ("question", "answer"), PAIRS[2]]))) == PAIRS
 
 
 @pytest.mark.parametrize(
-    "grid", [[("hi", "hello"), *PAIRS], [("title", "see the cover"), *PAIRS], [(*pair, "general") for pair in PAIRS]]
+    "grid",
+    [[("parking", "outside"), *PAIRS], [("title", "see the cover"), *PAIRS], [(*pair, "general") for pair in PAIRS]],
 )
 def test_the_advice_for_an_unclear_file_loses_nothing(read, grid):
     with pytest.raises(QabotError, match="position"):
@@ -82,6 +89,7 @@ def test_a_name_wins_over_a_position(read):
         ("faq.txt", "Question:\nWhen, and where?\nAnswer:\nAt nine, in Leeds.\n"),
         ("faq.csv", "Question\nWhen?\nAnswer\nAt nine.\nQuestion\nWhere?\nAnswer\nHere.\n"),
         ("faq.txt", "Q: When, and where?\nA: At nine, in Leeds.\n"),
+        ("faq.txt", "Q:\tWhen?\nA:\tAt nine.\n"),
         ("faq.txt", "# Help\n\n## Answers\n\nWe open at nine.\n"),
         ("faq.csv", "Dear customer, welcome.\nIf you need help, call us.\n"),
         ("faq.txt", "Questions, answers and more\n\nWe open at nine.\nPark behind the hall.\nAsk us.\n"),
@@ -118,6 +126,14 @@ def test_slid_cells_are_refused(read, row, other):
         read(f'question,answer,category\nWhere?,"In Leeds,\nupstairs.",{other}\n{row}\n')
 
 
+@pytest.mark.parametrize(
+    "row", ["Can I cancel?,Yes, you can.,billing", "Can I cancel?,Yes,billing,but only for a week."]
+)
+def test_text_in_a_column_that_has_none(read, row):
+    with pytest.raises(QabotError, match="row 3: the cells do not fit the columns"):
+        read(f"question,answer,category,link\nWhere?,In Leeds.,general,https://example.com\n{row}\n")
+
+
 def test_a_slid_row_among_pairs_with_no_header(read):
     with pytest.raises(QabotError, match="row 2: the cells do not fit"):
         read("Where?,In Leeds.\nCan I cancel?,Yes, for a week.\n")
@@ -134,6 +150,11 @@ def test_cells_that_may_have_slid_are_named(read, caplog):
 def test_stray_spaces_are_no_slide(read, caplog, row):
     assert read(f"question,answer,category\nWhere?,In Leeds.,general\n{row}\n")[1].answer == "By card"
     assert not caplog.text
+
+
+def test_a_padded_column_is_no_slide(read, caplog):
+    rows = read("question,category,answer\n" + "".join(f"Why {n}?,general, It is number {n}.\n" for n in range(5)))
+    assert (len(rows), caplog.text) == (5, "")
 
 
 # Columns

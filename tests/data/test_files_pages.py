@@ -13,7 +13,7 @@ ROWS = [Row("Is the café open?", "Yes, it’s open."), Row("Where can I park?",
     "text",
     [
         "## Is the café open?\nYes, it’s open.\n## Where can I park?\nOutside.",
-        "# Is the café open?\nYes, it’s open.\n# Where can I park?\nOutside.",
+        "#\xa0Is the café open?\nYes, it’s open.\n# Where can I park?\nOutside.",
         "# Need help?\nRead on.\n## Answers\n### Is the café open?\nYes, it’s open.\n### Where can I park?\nOutside.",
         "---\ntitle: Why?\n---\nIs the café open?\n---\n\nYes, it’s open.\n\n---\n\nWhere can I park?\n---\nOutside.",
         "## 1. **Is the café open?** {#open}\nYes, it’s open.\n## Q: Where can I park? ##\n**A:** Outside.",
@@ -67,7 +67,7 @@ FIRST, SECOND = map(question, ROWS)
             "@graph": [
                 page({"@id": "#1"}, {"@id": "#2"}),
                 FIRST | {"@id": "#1", "@type": ["Question"], "name": "Is the caf&eacute; open?"},
-                SECOND | {"@id": "#2", "acceptedAnswer": [{"@id": "#a"}]},
+                SECOND | {"@id": "#2", "@type": "Questions", "acceptedAnswer": [{"@id": "#a"}]},
                 {"@id": "#a", "@type": "Answer", "text": "Outside."},
             ]
         },

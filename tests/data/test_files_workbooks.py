@@ -5,6 +5,7 @@ import zipfile
 import openpyxl
 import pytest
 import xlwt
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.worksheet.table import Table
 
 from qabot.data.files import source
@@ -52,6 +53,7 @@ VALUES = [
     (0.15, "0%", "15%"),
     (1200.5, '"$"#,##0.00', "$1,200.50"),
     (-5, "#,##0.00 [$€-407];[Red](#,##0.00)", "(5.00)"),
+    (12.5, BUILTIN_FORMATS[44], "$12.50"),  # Accounting
     (2134, "00000", "02134"),
     (30, '0 "days"', "30 days"),
     (45352, "mm-dd-yy", "2024-03-01"),  # the built-in short date, which each computer shows in its own way

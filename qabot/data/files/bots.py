@@ -26,7 +26,7 @@ def read_json(text: str, path: Path, layout: Layout) -> Table:
     with _readable(path):
         values = list(parse(text, path))
         named = layout.question_columns and layout.answer_column
-        if not named and "Question" in text and (records := faq_records(values)):
+        if not named and "@type" in text and (records := faq_records(values)):
             return Table.of(path, dict(enumerate(records, 1)), "question")
         if _is_chatterbot(values[0]):
             return _read_chatterbot(values, path)
@@ -64,6 +64,8 @@ def _readable(path: Path) -> Iterator[None]:
         yield
     except RecursionError as error:
         raise QabotError(f"{path} is nested too deeply.") from error
+    except OSError as error:
+        raise QabotError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def _parse_yaml(text: str, path: Path) -> list[Any]:

@@ -12,7 +12,6 @@ from qabot.errors import QabotError
 Record = dict[str, str | list[str]]  # a row's non-empty cells; grids have no lists
 
 PROSE = re.compile(r"[^\W\d] \S+ \S|[?？。]$")  # three words or a sentence, unlike an id, a date or a link
-BOTH = "them with --question-column and --answer-column"
 
 
 class ColumnError(QabotError):
@@ -51,7 +50,7 @@ class Chooser:
         if not answer or (guessed and text_left):
             if questions:
                 raise self.error("found no answer column", "it with --answer-column")
-            raise self.error("found no question and answer columns", BOTH)
+            raise self.error("found no question and answer columns", "them with --question-column and --answer-column")
         if not questions and unsaid and text_left:
             raise self.error("found no question column", 'it with --question-column, or give "" if there is none')
         return questions, answer
@@ -69,7 +68,8 @@ class Chooser:
         wanted = (layout.question_column is None) + (not answer)
         if wanted and (len(left) != wanted or (must_ask and self._asking(left[0]) < 0.5)):
             problem = "no row is a header, and the columns do not show which holds questions and which answers"
-            raise ColumnError(f"{self.source}: {problem}. Add a header, or give the positions of {BOTH}.")
+            fix = "Add a header, or give their positions with --question-column and --answer-column"
+            raise ColumnError(f"{self.source}: {problem}. {fix}.")
         return left[:1] if layout.question_column is None else questions, answer or left[-1]
 
     def named(self, usual: list[str]) -> list[str]:
@@ -145,7 +145,7 @@ class Chooser:
         return bool(cells) and all(len(cell) < 8 and key(cell) in names.YES_OR_NO for cell in cells)
 
     def _is_serial(self, column: str) -> bool:
-        numbers = [int(cell) for cell in self._cells(column) if cell.isdecimal() and len(cell) < 10]
+        numbers = [int(match[1]) for cell in self._cells(column) if (match := re.fullmatch(r"(\d{1,9})[.)]?", cell))]
         return len(numbers) == len(self.sample) and all(b == a + 1 for a, b in pairwise(numbers))
 
     def _asking(self, column: str) -> float:

@@ -7,7 +7,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 
 from qabot.data.files.grid import from_grid
-from qabot.data.files.header import HEADER_WITHIN, QUESTION_MARKS, Grid, Likeness, find_header, width
+from qabot.data.files.header import HEADER_WITHIN, QUESTION_MARKS, ROLES, Grid, Likeness, find_header, width
 from qabot.data.files.names import QUESTIONS, key
 from qabot.data.files.slid import check_slid
 from qabot.data.files.source import MAX_BYTES, check_count, unsupported, warn
@@ -18,6 +18,7 @@ from qabot.errors import QabotError
 NO_SEPARATOR = "\0"  # for a file of one column, whose commas are text
 SEPARATORS = ["\t", ",", ";", "|"]
 TABLES = {".csv", ".tsv", ".tab"}  # suffixes that promise a table
+RULE = re.compile(r"(:?-{3,}:?)?")
 SAMPLE = 5000  # lines in which to look for the header
 
 
@@ -28,6 +29,8 @@ def read_delimited(text: str, path: Path, layout: Layout) -> Table:
     lines = [line + "\n" for line in text.split("\n")]
     separator = declared[1] if declared else _separator(lines[:SAMPLE], path, layout)
     grid = _split(lines, separator, path, layout)
+    if separator == "|":  # less the rule under the header of a table in Markdown's style
+        grid = {number: cells for number, cells in grid.items() if not all(map(RULE.fullmatch, cells))}
     if not grid:
         raise QabotError(f"{path} holds no answers.")
     if separator in ",;":
@@ -60,6 +63,8 @@ def _fit(lines: list[str], separator: str, path: Path, layout: Layout) -> tuple[
     if not split or len(split) < 0.7 * len(rows) or len(grid) - len(rows) > min(len(rows), 3):
         return (0,)
     if likeness <= Likeness.UNSURE and (suffix not in {*TABLES, ".txt", ""} or _is_prose(lines, separator)):
+        return (0,)
+    if sum(key(cells[0][:50]) in ROLES for cells in split) > max(len(split) / 2, 1):  # lines labelled Q and A
         return (0,)
     return max(likeness, Likeness.UNSURE), max(Counter(map(len, split)).values()) / len(rows)
 

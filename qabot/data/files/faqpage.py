@@ -1,6 +1,7 @@
 """schema.org's FAQPage: as JSON-LD, alone or in a page, and as a page's microdata."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,9 +21,8 @@ BLOCKS = "p, div, li, br, tr, dt, dd, pre, blockquote, h1, h2, h3, h4, h5, h6"
 def read_html(text: str, path: Path) -> Table:
     from bs4 import BeautifulSoup
 
-    if "Question" not in text or (text.lstrip().startswith("<?xml") and "<html" not in text):
-        raise unsupported(path, "it is markup with no FAQPage data")
-    page = BeautifulSoup(text, "html.parser")
+    with warnings.catch_warnings(action="ignore"):  # that the text looks like XML
+        page = BeautifulSoup(text, "html.parser")
     scripts = [WRAPPER.sub("", script.string or "") for script in page.select('script[type*="ld+json" i]')]
     # A page's other scripts are often broken, and do not matter here.
     values = [value for script in scripts if re.search("Question|Answer", script) for value in parse(script, path)]
@@ -59,7 +59,8 @@ def _nodes(value: Any) -> Iterator[dict[str, Any]]:
 
 
 def _is_question(node: dict[str, Any]) -> bool:
-    return any(re.split("[/:]", str(kind))[-1] == "Question" for kind in _all(node.get("@type")))
+    kinds = {re.split("[/:]", str(kind))[-1].lower() for kind in _all(node.get("@type", []))}
+    return "question" in kinds or (bool(kinds) and "acceptedAnswer" in node)
 
 
 def _all(value: Any) -> list[Any]:

@@ -13,6 +13,9 @@ HEADER_WITHIN = 50  # rows
 ROLES = {*QUESTIONS, *ANSWERS}
 KNOWN = {*ROLES, *MESSAGES, *BODIES, *CLASSES}
 SENTENCE = re.compile(r"[^\W\d].*[.!?。！？؟।][\"'”»)]?$", re.DOTALL)
+SPOKEN = re.compile(  # how a customer's message may begin, and a column's name does not
+    r"(hi|hello|hey|(how|what|when|where|why|who) (do|does|is|are|can|much|long)|(can|do|are) (i|you))\b", re.IGNORECASE
+)
 QUESTION_MARKS = ("?", "？", "؟")
 
 
@@ -86,7 +89,7 @@ def _likeness(cells: list[str], named: set[str]) -> Likeness:
         return Likeness.DATA
     if exact & ROLES or (width(cells) > 2 and (exact or any(key(cell) in IDS for cell in short))):
         return Likeness.ONE_NAME
-    return Likeness.UNSURE if all(len(cell.split()) < 5 for cell in short) else Likeness.DATA
+    return Likeness.DATA if any(len(cell.split()) > 4 or SPOKEN.match(cell) for cell in short) else Likeness.UNSURE
 
 
 def _holds_name(cell: str, names: set[str]) -> bool:

@@ -14,7 +14,7 @@ from qabot.data.files.source import unsupported, warn
 from qabot.data.files.table import Table
 
 FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[^\S\n]*\n\s*[\w\"#].*?\n\1[^\S\n]*$", re.DOTALL | re.MULTILINE)
-ASKS = re.compile(r"[?？؟]|^(Q\d*[:.] |(how|what|why|where|when|who|which|can|do|does|is|are) )", re.IGNORECASE)
+ASKS = re.compile(r"[?？؟]|^(Q\d*[:.] |(how|what|why|where|when|who|which|can|do|does|is|are)\s)", re.IGNORECASE)
 FAQ = re.compile(r"\bFAQs?\b|\bquestions\b|Q ?& ?A", re.IGNORECASE)
 DECORATION = re.compile(r"^(\d+[.)] +)?((Q\d*|Question)[:.] +)?|\s*\{[#:].*\}$")
 ANSWER_LABEL = re.compile(r"\A(\*\*|__)?(A|Answer)(:\1|\1:|:) ")
@@ -34,6 +34,7 @@ class Heading(Struct):
 
 def read_markdown(text: str, path: Path) -> Table:
     text = FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
+    text = re.sub(r"(?m)^(#{1,6})[\xa0\u3000]", r"\1 ", text)  # as some keyboards type the space
     found: dict[str, Any] = {}
     tokens = MarkdownIt().parse(text, found)
     headings = [

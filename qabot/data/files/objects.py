@@ -56,7 +56,7 @@ def _one_response(record: Record) -> Record:
     name = keys.get("responses") or keys.get("response")
     if name and isinstance(responses := record[name], list) and not keys.keys().isdisjoint(INTENT):
         record[name], variants = with_variants(responses).values()
-        return record | {"variants": variants}
+        record.setdefault("variants", variants)
     return record
 
 

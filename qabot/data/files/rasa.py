@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +45,17 @@ def read_rasa(documents: list[dict[str, Any]], path: Path) -> Table:
     records: dict[str, Record] = {}
     for intent, questions in examples.items():
         namesake: set[Actions] = {(name,) for name in [f"utter_{intent}"] if name in responses}
-        # The first source that knows one way to react decides. With several, the answer depends on the dialogue.
         sources = (rules[intent], openings[intent], namesake, set() if intent in REPLIES else later[intent])
-        actions = next((next(iter(options)) for options in sources if len(options) == 1), ())
+        actions = next(filter(None, map(_agreed, sources)), ())
         said = [responses[action] for action in actions if responses.get(action)]
         wordings = ["\n\n".join(each[0] for each in said), *(other for each in said for other in each[1:])]
         records[intent] = {"question": questions, **with_variants(wordings if said else []), "intent": intent}
     return Table.of(path, records, "intent")
+
+
+def _agreed(reactions: set[Actions]) -> Actions:
+    """The responses with which all these reactions begin. What follows them depends on the dialogue."""
+    return tuple(names[0] for names in takewhile(lambda names: len(set(names)) == 1, zip(*reactions, strict=False)))
 
 
 def _items(documents: list[dict[str, Any]], section: str) -> list[dict[str, Any]]:
@@ -93,7 +98,6 @@ def _turns(steps: list[dict[str, Any]]) -> Iterator[tuple[int, str, Actions]]:
     """The place of each step that is the user's, its intent, and the responses up to the user's next step."""
     starts = [place for place, step in enumerate(steps) if {"intent", "or", "user"} & step.keys()]
     for start, end in zip(starts, [*starts[1:], len(steps)], strict=False):
-        actions = (as_text(step.get("action")) for step in steps[start:end])
-        said = tuple(action for action in actions if action.startswith("utter_"))
-        for option in _mappings(steps[start].get("or")) or [steps[start]]:
-            yield start, as_text(option.get("intent")), said
+        actions = [as_text(step["action"]) for step in steps[start:end] if "action" in step]
+        for option in (_mappings(steps[start].get("or")) or [steps[start]]) if actions else ():
+            yield start, as_text(option.get("intent")), tuple(each for each in actions if each.startswith("utter_"))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import cache
 from pathlib import Path
 
 from qabot.data.files.columns import PROSE
@@ -15,49 +15,61 @@ CUT_NUMBER = re.compile(r"[^\d.:/-]\d{1,3}\n\d{2,3}( |\.$)")  # "It is 1" and "2
 
 
 def check_slid(grid: Grid, text: str, separator: str, path: Path, top: int | None) -> None:
-    """Warn of rows that seem cut in mid-sentence, and stop if their last cell is also unlike its column."""
+    """Stop at a row that seems cut in mid-sentence, if that puts text in a column that has none. Else warn of it."""
     if max(map(len, grid.values())) < 3:
         return
-    cut = {
-        number: max(index for index, cell in enumerate(grid[number]) if cell)
-        for number in _cut_rows(text, separator)
-        if number in grid and number > (top or 0)
-    }
-    if not cut:
-        return
-    body = {number: cells for number, cells in grid.items() if number > (top or 0)}
-    whole = [cells for number, cells in body.items() if number not in cut]
-    columns = {last: Counter(cells[last] for cells in whole if any(cells[last : last + 1])) for last in {*cut.values()}}
-    texts = {last: sum(map(_is_text, column)) for last, column in columns.items()}
-    repeats = Counter(body[number][last] for number, last in cut.items())
+    cuts = {n: cut for n, cut in _cuts(text, separator) if n in grid and n > (top or 0)}
+    whole = [cells for number, cells in grid.items() if number > (top or 0) and number not in cuts] if cuts else []
+    pieces = Counter(piece for number, (index, _) in cuts.items() for piece in grid[number][index : index + 1])
 
-    doubtful = {n: last for n, last in cut.items() if body[n][last] not in columns[last] and repeats[body[n][last]] < 3}
-    if slid := [number for number, last in doubtful.items() if _is_text(body[number][last]) and not texts[last]]:
+    @cache
+    def column(index: int) -> set[str]:
+        return {cell for cells in whole for cell in cells[index : index + 1] if cell}
+
+    @cache
+    def has_text(index: int) -> bool:
+        return any(map(_is_text, column(index)))
+
+    slid, doubtful = [], []
+    for number, (start, plain) in cuts.items():
+        moved = dict(list(enumerate(grid[number]))[start:])
+        if not moved or moved[start] in column(start) or pieces[moved[start]] > 2:  # a usual value of its column
+            continue
+        # Where most rows have the space, a capital shows that it only pads a column.
+        sure = plain and (len(cuts) <= len(whole) or not moved[start][:1].isupper())
+        if any(_is_text(cell) and not has_text(index) and (sure or column(index)) for index, cell in moved.items()):
+            slid.append(number)
+        elif plain:
+            doubtful.append(number)
+    if slid:
         raise QabotError(
             f"{path}, row{'s' * (len(slid) > 1)} {listed(slid)}: the cells do not fit the columns, as a {separator!r} "
             "seems to cut a text in two. Put double quotes around each text."
         )
-    if len(cut) <= max(len(body) / 2, 3):
-        warn(path, f"whose cells may not fit the columns; quote each text with a {separator!r}", list(doubtful))
+    if len(doubtful) <= max(len(whole), 3):  # more would be the file's style
+        warn(path, f"whose cells may not fit the columns; quote each text with a {separator!r}", doubtful)
 
 
-def _cut_rows(text: str, separator: str) -> Iterator[int]:
-    """The numbers of the rows in which two unquoted cells read as one text."""
+def _cuts(text: str, separator: str) -> Iterator[tuple[int, tuple[int, bool]]]:
+    """Each row in which two unquoted cells read as one text, the second's index, and whether they plainly do."""
     quoted = rf'"(?:(?<![^{separator}\n]")|(?<={separator} "))[^"]*(?:""[^"]*)*"'
     rows = re.sub(quoted, '"', text)  # now a line each
-    suspect = re.compile(rf"{separator}(?: |(?<=\d,)\d\d\d?[ .])")
+    suspect = re.compile(rf"{separator}(?: |(?<=\d,)\d\d\d?[ .]|[a-z]++ [^{separator}\n]*+(?<=[.!])$)", re.MULTILINE)
     for number, row in enumerate(rows.split("\n") if suspect.search(rows) else (), 1):
-        if suspect.search(row):
-            joins = [(left, right) for left, right in pairwise(row.split(separator)) if right.strip()]
-            spaces_throughout = all(right[0] == " " for _, right in joins)
-            if len(joins) > 1 and not spaces_throughout and any(_runs_on(*join) for join in joins):
-                yield number
-
-
-def _runs_on(left: str, right: str) -> bool:
-    if '"' in (left.strip(), right.strip()) or not any(map(str.isalpha, left)):
-        return False
-    return (right[0] == " " and not is_sentence(left.strip())) or bool(CUT_NUMBER.search(f"{left[-4:]}\n{right[:4]}"))
+        if not suspect.search(row):
+            continue
+        cells = row.split(separator)
+        rights = {index: cell for index, cell in enumerate(cells) if index and cell.strip()}
+        if len(rights) < 2 or all(cell[0] == " " for cell in rights.values()):  # a space after every separator
+            continue
+        for index, right in rights.items():
+            left = cells[index - 1].strip()
+            if right.strip() == '"' or not any(map(str.isalpha, left)) or is_sentence(left):
+                continue
+            plain = right[0] == " " or bool(CUT_NUMBER.search(f"{left[-4:]}\n{right[:4]}"))
+            if plain or (index == len(cells) - 1 and right[0].islower() and is_sentence(right)):
+                yield number, (index, plain)
+                break
 
 
 def _is_text(cell: str) -> bool:

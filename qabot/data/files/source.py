@@ -61,7 +61,7 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(data: bytes, encoding: str | None, path: Path) -> str:
     """A file's text, without a byte-order mark and with plain line breaks."""
-    if encoding is None and b"\0" not in data and b"\x1b" not in data:  # which UTF-16 and ISO 2022 have
+    if encoding is None and b"\0" not in data and b"\x1b$" not in data:  # which UTF-16 and ISO 2022 have
         with suppress(UnicodeError):
             return _tidy(data.decode(), path)  # detection would take a third of the time to read a large file
     import chardet

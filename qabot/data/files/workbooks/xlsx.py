@@ -14,7 +14,8 @@ from openpyxl.utils.escape import unescape
 
 from qabot.data.files.workbooks.sheet import REGIONAL, Sheet, shown
 
-FORMATS = {BUILTIN_FORMATS[number]: replacement for number, replacement in REGIONAL.items()}
+MISSPELLED = {44: r'_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)', 47: "mm:ss.0"}  # in openpyxl's list
+FORMATS = {BUILTIN_FORMATS[number]: replacement for number, replacement in (REGIONAL | MISSPELLED).items()}
 HYPERLINK = re.compile(r'=\s*HYPERLINK\(\s*(?:"([^"]+)"|([$A-Z]+[$\d]+))\s*(?:[,;]\s*"(.*)"\s*\)$|[,;)])', re.I | re.S)
 # "Strict Open XML" differs from the usual kind, which openpyxl reads, in its namespaces.
 STRICT = re.compile(rb"purl\.oclc\.org/ooxml/(spreadsheetml|officeDocument)/")
