@@ -45,7 +45,7 @@ BODIES = _keys("text body content passage document description")
 # Where there is no answer, the name of the question's class stands for one.
 CLASSES = _keys("intent category label")
 LABELS = _keys("label similar relevant relevance correct is_correct is_relevant right match")
-IDS = _keys("id qna_id answer_id faq_id qid tag intent")
+IDS = _keys("qna_id id answer_id faq_id qid tag intent")
 # Words that make a column hold further questions: before its name, after it, or in its place.
 ALTERNATES = _keys("alt alternate alternative alternatives additional other similar weitere 相似")
 VARIANTS = _keys("alt alternative alternatives variant variants variation variations")

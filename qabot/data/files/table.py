@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from qabot.data.files import names
 from qabot.data.files.columns import Chooser, Record
+from qabot.data.files.ids import take_ids
 from qabot.data.files.source import MAX_CELL, check_cell, check_count, warn
 from qabot.data.rows import Layout, Row
 
@@ -49,7 +50,10 @@ class Table(Struct):
         for column in chooser.named(names.LABELS):
             if part.take_labels(column):
                 break
-        part.take_ids(chooser.named(names.IDS), answer)
+        if names.key(answer) in names.IDS:  # an intent is its own id
+            for row in part.rows:
+                row.id = row.answer
+        take_ids([row for row in part.rows if row.answer or not answer])
         return part
 
     def warn(self, what: str, rows: Iterable[object]) -> None:
@@ -109,19 +113,6 @@ class Part(Struct):
             for row in self.rows:
                 row.right = truth(row.fields.pop(column, "1")) is True
         return not others
-
-    def take_ids(self, columns: list[str], answer_column: str) -> None:
-        """Give the rows their ids, from the first of these fields that names answers rather than groups of them."""
-        rows = [row for row in self.rows if row.answer or not answer_column] if columns else []
-        for column in columns:
-            pairs = {(row.fields[column], row.answer) for row in rows if column in row.fields}
-            if 0 < len(pairs) <= 1.5 * len({name for name, _ in pairs}):
-                for row in rows:
-                    row.id = row.fields.get(column, "")
-                return
-        if names.key(answer_column) in names.IDS:
-            for row in self.rows:
-                row.id = row.answer
 
 
 def as_fields(record: Record) -> dict[str, str]:
