@@ -7,7 +7,7 @@ from qabot.data.files.beir import is_beir, read_beir
 from qabot.data.files.columns import ColumnError
 from qabot.data.files.conflicts import separate_ids, warn_of_rival_answers
 from qabot.data.files.formats import read_tables
-from qabot.data.files.source import check_count, decode, read_bytes
+from qabot.data.files.source import check_count, decode_lines, read_bytes
 from qabot.data.files.table import Part, Table
 from qabot.data.rows import Layout, Row
 from qabot.errors import QabotError
@@ -38,7 +38,7 @@ def read_rows(path: Path, layout: Layout = UNSAID, keep_unanswered: bool = False
 
 def read_questions(path: Path, encoding: str | None = None) -> list[str]:
     """The lines of a text file that are not blank."""
-    lines = decode(read_bytes(path), encoding, path).split("\n")
+    lines = decode_lines(read_bytes(path), encoding, path)
     questions = [question for line in lines if (question := line.strip())]
     check_count(len(questions), path)
     return questions

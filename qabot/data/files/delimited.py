@@ -22,19 +22,19 @@ RULE = re.compile(r"(:?-{3,}:?)?")
 SAMPLE = 5000  # lines in which to look for the header
 
 
-def read_delimited(text: str, path: Path, layout: Layout) -> Table:
+def read_delimited(lines: list[str], path: Path, layout: Layout) -> Table:
     csv.field_size_limit(MAX_BYTES)  # long cells are refused later, by row number
-    declared = re.match(r'"?sep=([^"\n])"?[,;\t]*\n', text, re.IGNORECASE)
-    text = "\n" + text[declared.end() :] if declared else text
-    lines = [line + "\n" for line in text.split("\n")]
-    separator = declared[1] if declared else _separator(lines[:SAMPLE], path, layout)
+    if declared := re.match(r'"?sep=([^"\n])"?[,;\t]*\n', lines[0], re.IGNORECASE):
+        separator, lines = declared[1], ["\n", *lines[1:]]
+    else:
+        separator = _separator(lines[:SAMPLE], path, layout)
     grid = _split(lines, separator, path, layout)
     if separator == "|":  # less the rule under the header of a table in Markdown's style
         grid = {number: cells for number, cells in grid.items() if not all(map(RULE.fullmatch, cells))}
     if not grid:
         raise QabotError(f"{path} holds no answers.")
     if separator in ",;":
-        check_slid(grid, text, separator, path, find_header(grid, layout)[0])
+        check_slid(grid, lines, separator, path, find_header(grid, layout)[0])
     return from_grid(grid, str(path), layout)
 
 

@@ -19,10 +19,13 @@ BLOCKS = "p, div, li, br, tr, dt, dd, pre, blockquote, h1, h2, h3, h4, h5, h6"
 
 
 def read_html(text: str, path: Path) -> Table:
-    from bs4 import BeautifulSoup
+    from bs4 import BeautifulSoup, ParserRejectedMarkup
 
-    with warnings.catch_warnings(action="ignore"):  # that the text looks like XML
-        page = BeautifulSoup(text, "html.parser")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that the text looks like XML
+            page = BeautifulSoup(text, "html.parser")
+    except ParserRejectedMarkup as error:
+        raise unsupported(path, "it is not valid HTML") from error
     scripts = [WRAPPER.sub("", script.string or "") for script in page.select('script[type*="ld+json" i]')]
     # A page's other scripts are often broken, and do not matter here.
     values = [value for script in scripts if re.search("Question|Answer", script) for value in parse(script, path)]

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from qabot.data.files.source import OLE, ZIP, decode, read_bytes, unsupported
+from qabot.data.files.source import OLE, ZIP, decode_lines, read_bytes, unsupported
 from qabot.data.files.table import Table
 from qabot.data.rows import Layout
 
@@ -24,31 +24,31 @@ def read_tables(path: Path, layout: Layout) -> list[Table]:
         return read_workbook(data, path, layout)
     if data.startswith(OTHER_FORMATS):
         raise unsupported(path)
-    return [_read_text(decode(data, layout.encoding, path), path, layout)]
+    return [_read_text(decode_lines(data, layout.encoding, path), path, layout)]
 
 
-def _read_text(text: str, path: Path, layout: Layout) -> Table:
-    suffix = path.suffix.lower()
+def _read_text(lines: list[str], path: Path, layout: Layout) -> Table:
+    suffix, start = path.suffix.lower(), "".join(lines[:100])
     if suffix in {".md", ".markdown", ".mdx"}:
         from qabot.data.files.markdown import read_markdown
 
-        return read_markdown(text, path)
+        return read_markdown("".join(lines), path)
     if suffix == ".qna":
         from qabot.data.files.qnamaker import read_qna
 
-        return read_qna(text, path)
+        return read_qna("".join(lines), path)
     if suffix in {".yml", ".yaml"}:
         from qabot.data.files.bots import read_yaml
 
-        return read_yaml(text, path, layout)
-    if suffix in {".html", ".htm", ".xhtml"} or MARKUP.match(text):
+        return read_yaml("".join(lines), path, layout)
+    if suffix in {".html", ".htm", ".xhtml"} or MARKUP.match(start):
         from qabot.data.files.faqpage import read_html
 
-        return read_html(text, path)
-    if suffix in {".json", ".jsonl", ".ndjson", ".jsonld"} or JSON.match(text):
+        return read_html("".join(lines), path)
+    if suffix in {".json", ".jsonl", ".ndjson", ".jsonld"} or JSON.match(start):
         from qabot.data.files.bots import read_json
 
-        return read_json(text, path, layout)
+        return read_json("".join(lines), path, layout)
     from qabot.data.files.delimited import read_delimited
 
-    return read_delimited(text, path, layout)
+    return read_delimited(lines, path, layout)

@@ -14,11 +14,11 @@ from qabot.errors import QabotError
 CUT_NUMBER = re.compile(r"[^\d.:/-]\d{1,3}\n\d{2,3}( |\.$)")  # "It is 1" and "200 euros."
 
 
-def check_slid(grid: Grid, text: str, separator: str, path: Path, top: int | None) -> None:
+def check_slid(grid: Grid, lines: list[str], separator: str, path: Path, top: int | None) -> None:
     """Stop at a row that seems cut in mid-sentence, if that puts text in a column that has none. Else warn of it."""
     if max(map(len, grid.values())) < 3:
         return
-    cuts = {n: cut for n, cut in _cuts(text, separator) if n in grid and n > (top or 0)}
+    cuts = {n: cut for n, cut in _cuts("".join(lines), separator) if n in grid and n > (top or 0)}
     whole = [cells for number, cells in grid.items() if number > (top or 0) and number not in cuts] if cuts else []
     pieces = Counter(piece for number, (index, _) in cuts.items() for piece in grid[number][index : index + 1])
 

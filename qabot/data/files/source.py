@@ -60,10 +60,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None, path: Path) -> str:
-    """A file's text, without a byte-order mark and with plain line breaks."""
-    if encoding is None and b"\0" not in data and b"\x1b$" not in data:  # which UTF-16 and ISO 2022 have
+    return "".join(decode_lines(data, encoding, path))
+
+
+def decode_lines(data: bytes, encoding: str | None, path: Path) -> list[str]:
+    """A file's lines, without a byte-order mark and with plain line breaks."""
+    if encoding is None and b"\0" not in data and b"\x1b" not in data:  # which UTF-16 and ISO 2022 have
         with suppress(UnicodeError):
-            return _tidy(data.decode(), path)  # detection would take a third of the time to read a large file
+            return _lines(data, "utf-8", path)  # detection would take a third of the time to read a large file
     import chardet
 
     # Spreadsheets still save tables for MS-DOS. In other files those code pages would only be mistaken for Windows's.
@@ -73,17 +77,18 @@ def decode(data: bytes, encoding: str | None, path: Path) -> str:
     if encoding is None:
         raise unsupported(path, "it does not look like text (if it is, name its encoding with --encoding)")
     try:
-        return _tidy(data.decode(encoding), path)
+        return _lines(data, encoding, path)
     except (LookupError, UnicodeError) as error:
         raise QabotError(f"Cannot read {path} as {encoding} ({error}). Name its encoding with --encoding.") from error
 
 
-def _tidy(text: str, path: Path) -> str:
-    text = text.removeprefix("\ufeff")
-    if not text or text.isspace():
+def _lines(data: bytes, encoding: str, path: Path) -> list[str]:
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding).readlines() or [""]
+    lines[0] = lines[0].removeprefix("\ufeff")
+    if not any(map(str.strip, lines)):
         raise QabotError(f"{path} is empty.")
-    return plain_breaks(text)
+    return lines
 
 
 def plain_breaks(text: str) -> str:
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True) if "\r" in text else text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
