@@ -9,6 +9,7 @@ import torch
 from benchmarks.task import Task
 from benchmarks.workloads import Workload
 from qabot.data.corpus import Corpus, load_corpus
+from qabot.data.dataset import Dataset
 from qabot.encoders.pretrained import ENGLISH, pretrained_tokenizer
 from qabot.kernels import serial_blas
 from qabot.text.tokenizer import WordTokenizer
@@ -23,8 +24,12 @@ Loop = Callable[[Sequence[Batch]], torch.Tensor]  # trains on the batches, and r
 
 
 def maxpool(workload: Workload) -> Trainer:
-    config, dataset = with_defaults({"model": "maxpool"}), workload.dataset()
-    return Trainer(config, dataset, load_corpus(dataset, config)[0], torch.device(workload.device))
+    return trainer_for({"model": "maxpool"}, workload.dataset(), workload.device)
+
+
+def trainer_for(settings: dict[str, Any], dataset: Dataset, device: str) -> Trainer:
+    config = with_defaults(settings)
+    return Trainer(config, dataset, load_corpus(dataset, config)[0], torch.device(device))
 
 
 def epoch(workload: Workload) -> Task:

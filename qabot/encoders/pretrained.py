@@ -22,6 +22,7 @@ _ENGLISH_WORDS = frozenset(  # common in English, and in no other language
 
 
 class Pretrained(TokenEncoder):
+    mixed_precision = True
     defaults: ClassVar[dict[str, Any]] = {
         "lr": 1e-4,
         "embedding_lr": 0.01,
@@ -84,7 +85,9 @@ def _load(name: str) -> Any:
     transformers.logging.disable_progress_bar()
     for local_only in (True, False):  # a model that is already here needs no network
         try:
-            return SentenceTransformer(name, device="cpu", local_files_only=local_only).float()
+            return SentenceTransformer(
+                name, device="cpu", local_files_only=local_only, model_kwargs={"use_kernels": False}
+            ).float()
         except Exception as error:  # the hub, its HTTP client and transformers each have errors of their own
             reason = str(error).strip().partition("\n")[0]
     raise QabotError(f"The pretrained model {name} cannot be loaded: {reason}")

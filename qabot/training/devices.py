@@ -25,7 +25,8 @@ def find_device(name: str) -> torch.device:
     on_cpu = name == "cpu" or (name == "auto" and not torch.cuda.is_available())
     device = torch.device("cpu") if on_cpu else _gpu(name)
     if ranks.count() > 1 and not dist.is_initialized():
-        dist.init_process_group("gloo" if on_cpu else "cpu:gloo,cuda:nccl", timeout=PATIENCE)
+        nccl = not on_cpu and dist.is_nccl_available()
+        dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=PATIENCE)
         atexit.register(dist.destroy_process_group)  # or its threads may abort the process as Python ends
     return device
 

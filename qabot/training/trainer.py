@@ -54,7 +54,12 @@ class Trainer:
         with serial_blas():  # or NumPy's idle threads would spin on the cores that torch needs
             batches = list(self.batches.epoch(rng, self.vectors))
             steps = tqdm(self.upload(batches), f"epoch {epoch}", leave=False, disable=ranks.rank() > 0 or None)
-            total = self.train_steps(steps, first=(epoch - 1) * len(batches))
+            try:
+                total = self.train_steps(steps, first=(epoch - 1) * len(batches))
+            except torch.OutOfMemoryError:
+                raise QabotError(
+                    f"{self.device} is out of memory. Try a lower --batch-size, or --device cpu."
+                ) from None
         loss = total.item() / sum(len(batch.questions) for batch in batches)
         self._check(loss)
         return loss

@@ -4,7 +4,7 @@ import torch
 from tests.gpu.pretend import RealGPU, pretend_gpu
 
 
-@pytest.fixture(params=["pretend", "cuda"])
+@pytest.fixture(params=["pretend", "real"])
 def gpu(request):
     if request.param == "pretend":
         with pretend_gpu() as pretend:

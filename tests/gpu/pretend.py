@@ -94,7 +94,9 @@ class PretendGPU(TorchFunctionMode):
             return _mark(copy, wanted)
         if name == "__deepcopy__":
             return _mark(function(*args, **kwargs))
-        with _Kernels(self):
+        with _Kernels(self), ExitStack() as stack:
+            if name == "lstm":  # most CPUs have no LSTM in bfloat16
+                stack.enter_context(torch.autocast("cpu", enabled=False))
             result = function(*args, **kwargs)
         if name in ("_pack_padded_sequence", "_pad_packed_sequence"):
             _mark(result[1], False)

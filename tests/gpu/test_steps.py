@@ -7,7 +7,7 @@ import torch
 from qabot.encoders.bilstm import MeanPool
 from qabot.training.devices import full_precision
 from qabot.training.export import torch_forward
-from tests.gpu.toys import FROM_SCRATCH, gradients, toy_steps, toy_trainer
+from tests.gpu.toys import FROM_SCRATCH, gradients, shaken, toy_steps, toy_trainer
 
 SEED = {"separate_towers": True, "optimizer": "sgd", "negatives": "pool", "temperature": 0.0, "embedding_lr": 0.0}
 CASES = [*((model, {}) for model in FROM_SCRATCH), ("maxpool", SEED), ("mean", {"max_norm": 1.0, "token_reach": 0})]
@@ -38,10 +38,7 @@ def dropout_by_value(values, share, training, inplace):
 
 
 def one_step(model, device, settings):
-    trainer = toy_trainer(model, device, **settings)
-    torch.manual_seed(0)
-    for weight in trainer.dense:  # or a word that stands twice in an answer would tie with itself
-        weight.detach().add_(torch.randn(weight.shape).to(device), alpha=0.1)
+    trainer = shaken(toy_trainer(model, device, **settings))
     step = toy_steps(trainer)[0]
     with trainer.tables.epoch(), full_precision():
         results = [trainer.backward(step), *gradients(trainer)]

@@ -20,6 +20,7 @@ SMALL = {"hidden_size": 8, "token_size": 8, "answer_tokens": 30, "question_token
 def _sample():
     dataset = load_dataset("sample", Layout())
     tokenizer = WordTokenizer.fit([each.answer for each in dataset.entries], 1, 16, True, {"query": 30, "document": 30})
+    tokenizer.buckets += 1 - tokenizer.size % 2  # so that two ranks split a table unevenly
     vectors = np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 8)).astype(np.float32)
     return dataset, Corpus.build(dataset, tokenizer, vectors)
 
@@ -27,6 +28,14 @@ def _sample():
 def toy_trainer(model, device, **settings):
     config = Config(model, **{**SMALL, "crop": 12, "teaching": 0.5, **settings})
     return Trainer(config, *_sample(), torch.device(device))
+
+
+def shaken(trainer):
+    """With noise on its weights, or a word that stands twice in an answer would tie with itself."""
+    torch.manual_seed(0)
+    for weight in trainer.dense:
+        weight.detach().add_(torch.randn(weight.shape).to(weight.device), alpha=0.1)
+    return trainer
 
 
 def toy_steps(trainer):

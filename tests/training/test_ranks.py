@@ -1,4 +1,3 @@
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -7,28 +6,35 @@ import pytest
 import torch
 
 import qabot
+from tests.training.two_ranks import MODELS, trace
 
-SCRIPT = Path(__file__).with_name("two_ranks.py")
+ROOT = Path(__file__).parents[2]
 
 
 def torchrun(*arguments):
     local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
     result = subprocess.run(
-        [sys.executable, "-m", "torch.distributed.run", *local, *map(str, arguments)], capture_output=True, text=True
+        [sys.executable, "-m", "torch.distributed.run", *local, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
     )
     assert result.returncode == 0, result.stderr
     return result
 
 
-def test_two_ranks_give_the_gradients_of_one_sharded_or_not(tmp_path):
-    trace = runpy.run_path(SCRIPT)["trace"]
-    alone = {model: trace(model, False) for model in ("maxpool", "bag")}
-    torchrun(SCRIPT, tmp_path / "rank")
+TWO_GPUS = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=TWO_GPUS, id="gpus")])
+def test_two_ranks_give_the_gradients_of_one_sharded_or_not(device, tmp_path):
+    alone = {model: trace(model, False, "cpu") for model in MODELS}
+    torchrun("-m", "tests.training.two_ranks", tmp_path / "rank", device)
     for rank in (0, 1):
         traces = torch.load(tmp_path / f"rank-{rank}.pt")
-        assert len(traces) == 4
-        for (model, _), (gradients, loss) in traces.items():
-            torch.testing.assert_close(gradients, alone[model][0], atol=1e-6, rtol=1e-4)
+        assert len(traces) >= 4
+        for (model, *_), (gradients, loss) in traces.items():
+            torch.testing.assert_close(gradients, alone[model][0], atol=1e-5, rtol=1e-3)
             assert loss == pytest.approx(alone[model][1], rel=0.02)
 
 

@@ -2,56 +2,53 @@
 
 import copy
 import sys
+from itertools import product
+from unittest.mock import patch
 
-import numpy as np
+import pytest
 import torch
-from msgspec.structs import replace
 
-from qabot.config import Config
-from qabot.data.corpus import load_corpus
-from qabot.data.rows import Layout
-from qabot.data.sources import load_dataset
-from qabot.training import collectives, ranks
-from qabot.training.devices import find_device
-from qabot.training.trainer import Trainer
+from qabot.training import collectives
+from qabot.training.devices import find_device, full_precision
+from tests.gpu.pretend import pretend_gpu
+from tests.gpu.toys import gradients, shaken, toy_steps, toy_trainer
+
+MODELS = ("maxpool", "bag")
 
 
-def trace(model, shard_tables):
-    dataset = load_dataset("sample", Layout())
-    # 288 pairs leave a last batch of one, so that a rank has no question. An odd table splits unevenly.
-    config = Config(model, dropout=0, batch_size=41, hidden_size=8, vector_size=8, token_size=8, crop=10, buckets=100)
-    corpus = ranks.on_first_rank(lambda: load_corpus(dataset, config)[0])
-    corpus.tokenizer.buckets += 1 - corpus.tokenizer.size % 2
-
-    def trainer():
-        return Trainer(replace(config, shard_tables=shard_tables, max_norm=0.9), dataset, corpus, torch.device("cpu"))
-
-    first, gradients = trainer(), []
-    for weight in first.dense:  # or a word that stands twice in an answer would tie with itself
-        weight.detach().add_(torch.randn_like(weight), alpha=0.1)
-    batches = list(first.batches.epoch(np.random.default_rng(0), first.vectors))
-    assert len(batches[-1].questions) == 1
+@patch("torch.cuda.is_bf16_supported", lambda **_: False)
+@full_precision()
+def trace(model, shard_tables, device):
+    # 288 pairs leave a last batch of one, so that a rank has no question.
+    settings = {"dropout": 0, "batch_size": 41, "max_norm": 0.9, "shard_tables": shard_tables}
+    first, second = (shaken(toy_trainer(model, device, **settings)) for _ in range(2))
+    steps, found, rows = toy_steps(first), [], first.tokenizer.size
+    assert len(steps[-1].asked) == 1
     with first.tables.epoch():
-        for step in first.upload([batches[0], batches[-1]]):
+        for step in (steps[0], steps[-1]):
             first.backward(step)
-            held = first.tables.held
-            tables = [torch.zeros_like(held[table]).index_add_(0, *rows) for table, rows in first.tables.gradients()]
+            own, dense = gradients(first), len(first.dense)
             if shard_tables:
-                assert all(len(rows) <= corpus.tokenizer.size // 2 + 1 for rows in tables)
-                sizes = [corpus.tokenizer.size // 2 + 1, corpus.tokenizer.size // 2]
-                tables = [collectives.gather(rows, sizes) for rows in tables]
-            gradients += [*tables, *(weight.grad for weight in first.dense)]
-            first.update(0.0)
+                assert all(len(table) <= rows // 2 + 1 for table in own[dense:])
+                own[dense:] = [collectives.gather(table, [rows // 2 + 1, rows // 2]) for table in own[dense:]]
+            found += [gradient.cpu() for gradient in own]
+            first.model.zero_grad()
 
-    second = trainer()
     first.train_epoch(1)
     second.load_state_dict(copy.deepcopy(first.state_dict()))
     losses = [each.train_epoch(2) for each in (first, second)]
-    assert losses[0] == losses[1], "a checkpoint must hold everything"
-    return gradients, losses[0]
+    assert losses[0] == pytest.approx(losses[1], 0 if device == "cpu" else 1e-3), "a checkpoint must hold everything"
+    return found, losses[0]
 
 
 if __name__ == "__main__":
-    find_device("cpu")
-    traces = {(model, shard): trace(model, shard) for model in ("maxpool", "bag") for shard in (False, True)}
-    torch.save(traces, f"{sys.argv[1]}-{ranks.rank()}.pt")
+    device = str(find_device(sys.argv[2]))
+    traces = {(*case, device): trace(*case, device) for case in product(MODELS, (False, True))}
+    if device == "cpu":
+        with pretend_gpu() as gpu:  # DTensor does not work on it
+            traces["maxpool", False, "pretend"] = trace("maxpool", False, "cuda")
+            steps = toy_steps(trainer := toy_trainer("maxpool", "cuda"))
+            with gpu.waits() as waits:
+                trainer.train_steps(steps)
+            assert not waits, waits
+    torch.save(traces, f"{sys.argv[1]}-{torch.distributed.get_rank()}.pt")
