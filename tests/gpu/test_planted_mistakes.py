@@ -65,6 +65,7 @@ def test_a_wait_is_counted(gpu, name, monkeypatch):
     assert waits
 
 
+@pytest.mark.parametrize("gpu", ["pretend"], indirect=True)  # CUDA's own count leaves out sparse tensors
 def test_torchs_own_sparse_adam_would_wait(gpu):
     table = torch.nn.Embedding(9, 2, sparse=True).to("cuda")
     table(torch.tensor([1, 1], device="cuda")).sum().backward()

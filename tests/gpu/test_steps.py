@@ -61,9 +61,9 @@ def test_the_loss_and_gradients_are_the_cpus(gpu, model, settings, monkeypatch):
 def test_dropout_draws_one_mask_for_each_distinct_word(gpu, device):
     tower = toy_trainer("maxpool", device, dropout=0.5).model.tower("query").train()
     twice = torch.tensor([[3, 4, 5], [3, 4, 5]], device=device), torch.tensor([3, 3], device=device)
-    for first, second in zip(tower(*twice), tower(*twice), strict=True):
+    for first, second in zip(tower(*twice)[:2], tower(*twice)[:2], strict=True):
         torch.testing.assert_close(*first.chunk(2))
-        assert not torch.equal(first, second) or first.shape[-1] != 16
+        assert not torch.equal(first, second)
 
 
 def test_the_tables_move_as_on_the_cpu(gpu, monkeypatch):
