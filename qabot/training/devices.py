@@ -52,11 +52,15 @@ def full_precision() -> Iterator[None]:
 def _gpu(name: str) -> torch.device:
     if ":" in name and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
         raise QabotError(f"The ranks cannot share {name}: use `--device cuda`, and choose with CUDA_VISIBLE_DEVICES.")
-    number = int(name.partition(":")[2] or (os.environ["LOCAL_RANK"] if ranks.count() > 1 else 0))
+    number = int(name.partition(":")[2] or (os.environ.get("LOCAL_RANK", "0") if ranks.count() > 1 else 0))
     with warnings.catch_warnings(record=True, action="always") as complaints:  # such as an outdated driver
         usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if number >= usable:
         why = "".join(f" {complaint.message}" for complaint in complaints or ())
         raise QabotError(f"Cannot use cuda:{number}: torch can use {usable} CUDA devices.{why} Try `--device cpu`.")
-    torch.cuda.set_device(number)
+    try:
+        torch.cuda.set_device(number)
+        torch.ones(1, device="cuda")
+    except RuntimeError as error:  # the card is taken, or too old or too new for this build of torch
+        raise QabotError(f"Cannot use cuda:{number}: {str(error).splitlines()[0]}. Try `--device cpu`.") from None
     return torch.device("cuda", number)

@@ -1,5 +1,5 @@
 import warnings
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import pytest
 import torch
@@ -16,11 +16,11 @@ def backends(monkeypatch):
     joined = []
     for name, value in {"WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "RANK": 1, "LOCAL_RANK": 1}.items():
         monkeypatch.setenv(name, str(value))
-    with pretend_gpu(), monkeypatch.context() as patch:
-        patch.setattr("torch.cuda.device_count", lambda: 2)
-        patch.setattr("torch.distributed.is_nccl_available", lambda: True)
-        patch.setattr("torch.distributed.init_process_group", lambda backend, timeout: joined.append(backend))
-        patch.setattr("qabot.training.devices.atexit.register", lambda _: None)
+    with pretend_gpu(), monkeypatch.context() as patches:
+        patches.setattr("torch.cuda.device_count", lambda: 2)
+        patches.setattr("torch.distributed.is_nccl_available", lambda: True)
+        patches.setattr("torch.distributed.init_process_group", lambda backend, timeout: joined.append(backend))
+        patches.setattr("qabot.training.devices.atexit.register", lambda _: None)
         yield joined
 
 
@@ -33,8 +33,8 @@ def test_each_rank_takes_its_own_gpu_and_the_backend_for_its_device(backends, na
 
 
 def test_a_build_without_nccl_uses_gloo(backends, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("torch.distributed.is_nccl_available", lambda: False)
+    with monkeypatch.context() as patches:
+        patches.setattr("torch.distributed.is_nccl_available", lambda: False)
         assert (find_device("cuda"), backends) == (torch.device("cuda:1"), ["gloo"])
 
 
@@ -48,6 +48,12 @@ def test_an_outdated_driver_is_named(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: warnings.warn("The driver is too old.", stacklevel=1))
     with pytest.raises(QabotError, match=r"driver is too old.*--device cpu"):
         find_device("cuda")
+
+
+def test_a_card_that_torch_cannot_run_on_is_named():
+    failure = patch("torch.ones", side_effect=RuntimeError("no kernel image\nFor debugging, consider ..."))
+    with pretend_gpu(), failure, pytest.raises(QabotError, match=r"no kernel image\. Try `--device cpu`"):
+        find_device("auto")
 
 
 def test_running_out_of_memory_names_the_ways_out(gpu, monkeypatch):

@@ -45,7 +45,9 @@ if __name__ == "__main__":
     device = str(find_device(sys.argv[2]))
     traces = {(*case, device): trace(*case, device) for case in product(MODELS, (False, True))}
     if device == "cpu":
-        with pretend_gpu() as gpu:  # DTensor does not work on it
+        with patch.object(torch.Tensor, "is_cpu", False):  # DTensor gets the GPU's arithmetic, if not a pretend GPU
+            traces["maxpool", True, "padded"] = trace("maxpool", True, "cpu")
+        with pretend_gpu() as gpu:
             traces["maxpool", False, "pretend"] = trace("maxpool", False, "cuda")
             steps = toy_steps(trainer := toy_trainer("maxpool", "cuda"))
             with gpu.waits() as waits:
