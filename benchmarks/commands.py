@@ -5,8 +5,9 @@ import shutil
 import qabot
 from benchmarks.task import Task, cli, python
 from benchmarks.workloads import QUESTIONS, Workload
-from qabot.retrieval.index import Index
-from qabot.retrieval.lexical import BM25, stems
+from qabot.indexing.bm25 import BM25
+from qabot.indexing.index import Index
+from qabot.text.keywords import stems
 
 
 def preprocess_cli(workload: Workload) -> Task:
@@ -54,8 +55,10 @@ def encode(workload: Workload) -> Task:
 def build(workload: Workload) -> Task:
     """All that `hybrid` stores, as `qabot index` makes it when every row is new."""
     bot = qabot.load(workload.run)
-    entries = bot.index.entries()
-    return Task(lambda: Index.build(entries, bot.embedder))
+    entries = bot.run.index.all_entries
+    return Task(
+        lambda: Index.build(entries, bot.run.encoder), warm_up=lambda: bot.encode_document(workload.answers()[:3000])
+    )
 
 
 def build_bm25(workload: Workload) -> Task:

@@ -9,8 +9,8 @@ from sentence_transformers import SentenceTransformer
 from benchmarks.steps import FINE_TUNING, FINE_TUNING_STEPS, unmined
 from benchmarks.task import Task, python
 from benchmarks.workloads import QUESTIONS, Workload
-from qabot.encoders.pretrained import ENGLISH
 from qabot.training.batches import Batches
+from qabot.training.published import ENGLISH
 from qabot.training.settings import with_defaults
 
 ENCODED = 300  # answers, spread over the data

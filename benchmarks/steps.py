@@ -10,15 +10,15 @@ from benchmarks.task import Task
 from benchmarks.workloads import Workload
 from qabot.data.corpus import Corpus, load_corpus
 from qabot.data.dataset import Dataset
-from qabot.encoders.pretrained import ENGLISH, pretrained_tokenizer
 from qabot.kernels import serial_blas
 from qabot.text.tokenizer import WordTokenizer
+from qabot.training import published
 from qabot.training.batches import Batch, Batches
 from qabot.training.settings import with_defaults
 from qabot.training.trainer import Trainer
 
 STEPS, FINE_TUNING_STEPS = 16, 2
-FINE_TUNING: dict[str, Any] = {"model": "pretrained", "pretrained": ENGLISH, "crop": 0}
+FINE_TUNING: dict[str, Any] = {"model": "pretrained", "pretrained": published.ENGLISH, "crop": 0}
 
 Loop = Callable[[Sequence[Batch]], torch.Tensor]  # trains on the batches, and returns a loss
 
@@ -39,9 +39,7 @@ def epoch(workload: Workload) -> Task:
 
 def fine_tune(workload: Workload) -> Task:
     config, dataset = with_defaults(FINE_TUNING), workload.dataset()
-    trainer = Trainer(
-        config, dataset, Corpus.build(dataset, pretrained_tokenizer(config)), torch.device(workload.device)
-    )
+    trainer = Trainer(config, dataset, published.corpus(config, dataset), torch.device(workload.device))
     return timed_steps(qabot_loop(trainer), unmined(trainer.batches, FINE_TUNING_STEPS), len(trainer.batches))
 
 

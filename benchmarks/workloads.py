@@ -74,7 +74,7 @@ def _write_data(workload: Workload, path: Path) -> None:
         for entry in dataset.entries:
             sentences, mark = entry.answer.split(". "), f"brand{copy} " if copy else ""
             answer = mark + ". ".join(shuffler.sample(sentences, len(sentences)) if copy else sentences)
-            rows += [[mark + wording.question, answer] for wording in entry.wordings] or [["", answer]]
+            rows += [[mark + row.question, answer] for row in entry.questions] or [["", answer]]
     _write_rows(path, rows)
 
 

@@ -6,15 +6,27 @@ from typing import TYPE_CHECKING, Any
 from qabot.errors import QabotError
 
 if TYPE_CHECKING:
-    from qabot.pipeline import download, evaluate, index, preprocess, train
-    from qabot.retrieval.bot import Bot, Reply, Result, load
+    from qabot.pipeline.evaluation import evaluate
+    from qabot.pipeline.indexing import index
+    from qabot.pipeline.training import download, preprocess, train
+    from qabot.ranking.reply import Reply, Result
+    from qabot.runs.bot import Bot, load
 
+__version__ = "0.2.0"
 __all__ = ["Bot", "QabotError", "Reply", "Result", "download", "evaluate", "index", "load", "preprocess", "train"]
+
+_MODULES = {
+    "pipeline.evaluation": ["evaluate"],
+    "pipeline.indexing": ["index"],
+    "pipeline.training": ["download", "preprocess", "train"],
+    "ranking.reply": ["Reply", "Result"],
+    "runs.bot": ["Bot", "load"],
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that asking does not pay for what training needs."""
-    if name not in __all__:
-        raise AttributeError(f"module 'qabot' has no attribute {name!r}")
-    module = "retrieval.bot" if name in ("Bot", "Reply", "Result", "load") else "pipeline"
-    return getattr(import_module(f"qabot.{module}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"qabot.{module}"), name)
+    raise AttributeError(f"module 'qabot' has no attribute {name!r}")

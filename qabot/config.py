@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -39,7 +39,13 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     separate_towers: bool = False
     token_size: Natural = 64
     token_reach: Natural = 2
+    own: dict[str, Any] = {}  # the settings that a user's encoder declares; they read like the others
+
+    # A published model
     pretrained: str = "auto"
+    revision: str | None = None
+    query_prefix: str | None = None
+    document_prefix: str | None = None
 
     # The loss
     loss: str = "margin"
@@ -65,21 +71,34 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     # Further models, each trained by itself
     combine: tuple["Config", ...] = ()
 
-    def __post_init__(self) -> None:
-        if any(other.combine for other in self.combine):
-            raise ValueError("a combined model cannot have `combine` itself")
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.own:
+                raise AttributeError(f"There is no setting {name!r}. An encoder declares its own in `defaults`.")
+            return self.own[name]
 
     @property
-    def members(self) -> list["Config"]:
+    def models(self) -> list["Config"]:
         """The settings of each model of the run."""
         return [self, *self.combine]
 
 
-def make_config(settings: dict[str, Any]) -> Config:
+def make_config(settings: dict[str, Any], defaults: dict[str, Any] | None = None) -> Config:
+    """`defaults` are an encoder's. Those that Config lacks are its own settings, each of its default's type."""
+    defaults = defaults or {}
+    declared = [
+        (name, Any if value is None else type(value))
+        for name, value in defaults.items()
+        if name not in Config.__struct_fields__
+    ]
+    settings = {**defaults, **settings.get("own", {}), **settings}
     try:
-        return msgspec.convert(settings, Config)
+        own = msgspec.convert({name: settings.pop(name) for name, _ in declared}, msgspec.defstruct("Own", declared))
+        return msgspec.convert({**settings, "own": msgspec.to_builtins(own)}, Config)
     except msgspec.ValidationError as error:
-        raise QabotError(f"Bad setting: {error}. The settings are: {', '.join(Config.__struct_fields__)}.") from None
+        names = [*(name for name in Config.__struct_fields__ if name != "own"), *dict(declared)]
+        raise QabotError(f"Bad setting: {error}. The settings are: {', '.join(names)}.") from None
 
 
 def read_recipe(recipe: str | Path) -> dict[str, Any]:

@@ -1,5 +1,26 @@
 """The error that users are meant to read."""
 
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
 
 class QabotError(Exception):
     """Something the user can put right. The message says what, and the CLI prints it without a traceback."""
+
+
+def needs_full_install(function: Callable[P, T]) -> Callable[P, T]:
+    """A server's small install lacks the libraries that this function imports on its way."""
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except ModuleNotFoundError as error:
+            advice = "Run `pip install .` in qabot's folder for the full install."
+            raise QabotError(f"`{function.__name__}` needs {error.name}, which is not installed. {advice}") from error
+
+    return checked

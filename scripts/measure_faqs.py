@@ -15,7 +15,7 @@ from pathlib import Path
 import qabot
 from qabot.data.files import read_rows
 from qabot.data.rows import Layout
-from qabot.text.words import question_key
+from qabot.text.copies import question_key
 
 
 def write(path, pairs):

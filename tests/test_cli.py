@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+import qabot
+
 
 def test_help_imports_nothing_heavy():
     result = subprocess.run(
@@ -28,6 +30,8 @@ def test_help_imports_nothing_heavy():
         ("train --resume", "no unfinished run"),
         ("train", "--from"),
         ("eval", "qabot train"),
+        ("eval --run a --run b", "--run is given 2 times"),
+        ("train --data sample --seed=1 --seed 2", "--seed is given 2 times"),
         ("ask hello --run nowhere", "no run in nowhere"),
     ],
 )
@@ -55,10 +59,27 @@ def test_an_unknown_key_in_a_recipe_is_an_error(cli, tmp_path):
     cli("train", "--data", "sample", "--config", tmp_path / "mine.toml", error="`epoch`")
 
 
-@pytest.mark.parametrize("name", ["run.json", "tokenizer.json", "encoder.onnx", "index.safetensors"])
-def test_a_damaged_run_names_the_file(run, cli, name):
-    (run / name).write_bytes((run / name).read_bytes()[:-50])
-    cli("ask", "hello", "--run", run, error=f"{name} is missing or damaged")
+@pytest.mark.parametrize("pattern", ["run.json", "*/tokenizer.json", "*/*.onnx", "*/manifest*", "*/*.safetensors"])
+def test_a_damaged_run_names_the_file(run, cli, pattern):
+    for path in run.glob(pattern):
+        path.write_bytes((whole := path.read_bytes())[:-50])
+        cli("ask", "hello", "--run", run, error=f"{path.name} is missing or damaged")
+        path.write_bytes(whole)
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_garbage_within_an_index_is_a_short_error(run, cli, monkeypatch, mapped):
+    monkeypatch.setattr("qabot.indexing.index.MAP_FROM", 0 if mapped else 1 << 30)
+    for path in run.glob("index-*/*.safetensors"):
+        whole = path.read_bytes()
+        start = 8 + int.from_bytes(whole[:8], "little")
+        path.write_bytes(whole[:start] + b"\x7f" * (len(whole) - start))
+        cli("ask", "How do I cancel my policy?", "--run", run, error="missing or damaged")
+        path.write_bytes(whole)
+
+
+def test_the_version_is_the_packages(cli):
+    assert cli("--version").out == f"qabot {qabot.__version__}\n"
 
 
 def test_a_run_from_a_later_version_asks_for_an_upgrade(run, cli):

@@ -1,10 +1,11 @@
-"""Pickles that are never stale, are rebuilt when damaged, and cannot run code when loaded."""
+"""Pickles that only their user can read, are never stale, are rebuilt when damaged, and cannot run code when loaded."""
 
 import hashlib
 import io
 import logging
 import pickle
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -12,7 +13,7 @@ import msgspec
 
 from qabot.storage import atomic, home
 
-VERSION = 1  # raise it when the same input would be cached differently
+VERSION = 2  # raise it when the same input would be cached differently
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -23,9 +24,29 @@ class _PlainDataUnpickler(pickle.Unpickler):
         raise pickle.UnpicklingError(f"a cache holds plain data, not {module}.{name}")
 
 
-def cache_path(name: str, key: Any) -> Path:
+def cache_path(folder: str, key: Any, suffix: str = ".pkl") -> Path:
     """Where the value lives whose content and settings are `key`."""
-    return home("cache") / f"{name}-{hashlib.sha256(msgspec.json.encode([VERSION, key])).hexdigest()[:20]}.pkl"
+    return home("cache") / folder / f"{hashlib.sha256(msgspec.json.encode([VERSION, key])).hexdigest()[:20]}{suffix}"
+
+
+def data_folder(fingerprint: str) -> str:
+    """All that is cached of one version of some data lies in one folder."""
+    return f"data-{fingerprint[:20]}"
+
+
+def forget_other_versions(source: str, fingerprint: str, earlier: Iterable[str] = ()) -> None:
+    """Delete what is cached of the `earlier` versions of a file, and of the one last seen at its path.
+
+    A corpus can be read back as text, so it must not outlive a row that its owner removed.
+    """
+    last_seen = cache_path("sources", source, ".txt")
+    stale = {*earlier, last_seen.read_text() if last_seen.exists() else fingerprint} - {fingerprint}
+    for version in stale:
+        shutil.rmtree(home("cache") / data_folder(version), ignore_errors=True)
+    for unowned in home("cache").glob("corpus-*.pkl"):  # where 0.1.0 kept them, with no word of their source
+        unowned.unlink(missing_ok=True)
+    with atomic(last_seen, private=True) as scratch:
+        scratch.write_text(fingerprint)
 
 
 def cached(path: Path, kind: type[T], build: Callable[[], T]) -> T:
@@ -37,7 +58,7 @@ def cached(path: Path, kind: type[T], build: Callable[[], T]) -> T:
             log.warning("Rebuilding the damaged cache %s (%s).", path, error)
     value = build()
     payload = pickle.dumps(msgspec.to_builtins(value, builtin_types=(bytes,)), protocol=5)
-    with atomic(path) as scratch:
+    with atomic(path, private=True) as scratch:
         scratch.write_bytes(payload + hashlib.sha256(payload).digest())
     return value
 

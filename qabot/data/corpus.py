@@ -9,10 +9,11 @@ import safetensors.numpy
 from msgspec import Struct, structs
 
 from qabot.config import Config
-from qabot.data.cache import cache_path, cached
+from qabot.data.cache import cache_path, cached, data_folder
 from qabot.data.dataset import Dataset
 from qabot.data.download import VECTORS, fetch_vectors
 from qabot.errors import QabotError
+from qabot.ragged import owners_of
 from qabot.text.tokenizer import Role, Tokenizer, WordTokenizer
 from qabot.text.vectors import read_vectors, train_vectors, whiten
 from qabot.text.words import plain
@@ -39,6 +40,15 @@ class Corpus(Struct):
         return safetensors.numpy.load(self.packed)
 
 
+def token_idf(arrays: dict[str, np.ndarray], size: int) -> np.ndarray:
+    """The inverse document frequency of each of `size` token ids, from a corpus's arrays."""
+    lengths = np.concatenate([arrays["query.lengths"], arrays["document.lengths"]])
+    ids = np.concatenate([arrays["query.ids"], arrays["document.ids"]])
+    occurrences = np.sort(owners_of(lengths) * size + ids)
+    texts = np.bincount(occurrences[np.diff(occurrences, prepend=-1) > 0] % size, minlength=size)
+    return np.log1p(len(lengths) / (texts + 1)).astype(np.float32)
+
+
 def _corpus_path(dataset: Dataset, config: Config) -> Path:
     source = VECTORS.get(config.vectors, config.vectors)
     if config.vectors not in (*VECTORS, "corpus"):
@@ -49,7 +59,7 @@ def _corpus_path(dataset: Dataset, config: Config) -> Path:
         with Path(config.vectors).open("rb") as file:
             source = hashlib.file_digest(file, "sha256").hexdigest()
     settings = ("question_tokens", "answer_tokens", "stems", "buckets", "vector_size", "vector_epochs", "whiten")
-    return cache_path("corpus", [dataset.fingerprint(), source, [getattr(config, name) for name in settings]])
+    return cache_path(data_folder(dataset.fingerprint()), [source, [getattr(config, name) for name in settings]])
 
 
 def load_corpus(dataset: Dataset, config: Config) -> tuple[Corpus, Path]:

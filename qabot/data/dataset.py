@@ -5,27 +5,38 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from qabot.data.rows import Row
-from qabot.text.words import question_key
+from qabot.text.copies import question_key
 
 MIN_QUESTIONS = 30  # with fewer, nothing is held out
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 2000  # for each of valid and test
 CATEGORY_COLUMNS = ("category", "domain", "topic")
 
 
-class Wording(Struct, array_like=True):
-    question: str
-    fields: dict[str, str]
+class EntryRow(Struct, array_like=True):
+    """One of the rows that hold an answer."""
+
+    question: str = ""  # a stored question, unless it is empty
+    fields: dict[str, str] = {}
+    id: str = ""  # what this row calls the answer, if anything
 
 
 class Entry(Struct, array_like=True):
-    """A distinct answer as the user wrote it, and the questions stored with it."""
+    """A distinct answer as the user wrote it, and the rows that hold it."""
 
     answer: str
-    fields: dict[str, str] = {}
-    wordings: list[Wording] = []
+    rows: list[EntryRow] = field(default_factory=lambda: [EntryRow()])
+    id: str = ""  # the first that its rows give, or else the one that the index gave it
+
+    @property
+    def questions(self) -> list[EntryRow]:
+        return [row for row in self.rows if row.question]
+
+    @property
+    def ids(self) -> set[str]:
+        return {self.id, *(row.id for row in self.rows)} - {""}
 
 
 class Question(Struct, array_like=True):
@@ -33,6 +44,7 @@ class Question(Struct, array_like=True):
     answers: list[int]  # positions in Dataset.entries
     category: str = ""
     pools: dict[str, bytes] = {}  # candidate answers by pool name, as int32
+    grades: list[int] = []  # how relevant each of `answers` is; empty if all are alike
 
     def pool(self, name: str) -> np.ndarray:
         return np.frombuffer(self.pools[name], "<i4")
@@ -45,7 +57,16 @@ class Dataset(Struct):
     test: list[Question]
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(msgspec.msgpack.encode(self)).hexdigest()
+        """A hash of all that training reads. Runs store it, so what goes into it may never change."""
+        entries = [
+            (entry.answer, entry.rows[0].fields, [(row.question, row.fields) for row in entry.questions])
+            for entry in self.entries
+        ]
+        splits = {
+            split: [(each.text, each.answers, each.category, each.pools) for each in getattr(self, split)]
+            for split in ("train", "valid", "test")
+        }
+        return hashlib.sha256(msgspec.msgpack.encode({"entries": entries, **splits})).hexdigest()
 
 
 def from_rows(rows: Sequence[Row]) -> Dataset:
@@ -70,9 +91,9 @@ def from_rows(rows: Sequence[Row]) -> Dataset:
 def entries_of(rows: Iterable[Row]) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for row in rows:
-        entry = entries.setdefault(row.answer, Entry(row.answer, row.fields))
-        if row.question and row.right:
-            entry.wordings.append(Wording(row.question, row.fields))
+        entry = entries.setdefault(row.answer, Entry(row.answer, []))
+        entry.rows.append(EntryRow(row.question if row.right else "", row.fields, row.id))
+        entry.id = entry.id or row.id
     return list(entries.values())
 
 
@@ -86,6 +107,7 @@ def questions_of(rows: Iterable[Row], entries: Sequence[Entry]) -> list[Question
             question = questions.setdefault(question_key(row.question), Question(row.question, [], category))
             if position[row.answer] not in question.answers:
                 question.answers.append(position[row.answer])
+                question.grades.append(row.grade)
     return list(questions.values())
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from qabot.data.dataset import Dataset, Entry, Question, Wording, without
-from qabot.text.words import question_key
+from qabot.data.dataset import Dataset, Entry, EntryRow, Question, without
+from qabot.text.copies import question_key
 
 
 def read_insuranceqa(folder: Path) -> Dataset:
@@ -47,7 +47,7 @@ def read_insuranceqa(folder: Path) -> Dataset:
     entries = [Entry(text) for text in texts]
     for question in train.values():
         for answer in question.answers:
-            entries[answer].wordings.append(Wording(question.text, {"domain": question.category}))
+            entries[answer].rows.append(EntryRow(question.text, {"domain": question.category}))
     return Dataset(entries, list(train.values()), valid, test)
 
 

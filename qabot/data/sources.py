@@ -1,5 +1,6 @@
 """What `--data` can name."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,13 +8,26 @@ from msgspec import structs
 
 from qabot.data.cache import cache_path, cached
 from qabot.data.dataset import Dataset, from_rows
-from qabot.data.download import INSURANCEQA, fetch_insuranceqa
 from qabot.data.files import read_rows
 from qabot.data.insuranceqa import read_insuranceqa
 from qabot.data.rows import Layout, Row
 from qabot.errors import QabotError
 
 BUILT_IN = ("insuranceqa", "sample")
+StrPath = str | Path
+Columns = str | Sequence[str] | None
+
+
+def source_of(data: StrPath) -> str:
+    """A built-in data set's name, or a path that holds wherever the run is resumed from."""
+    return str(data) if data in BUILT_IN else str(Path(data).expanduser().absolute())
+
+
+def layout_of(questions: Columns, answer: str | None, encoding: str | None) -> Layout:
+    """Positions may come as numbers."""
+    named = [questions] if isinstance(questions, str | int) else questions or []
+    columns = tuple(map(str, named))
+    return Layout(columns[0] if len(columns) == 1 else columns or None, answer and str(answer), encoding)
 
 
 def load_dataset(data: str, layout: Layout, valid: str | None = None) -> Dataset:
@@ -21,6 +35,8 @@ def load_dataset(data: str, layout: Layout, valid: str | None = None) -> Dataset
     if data == "insuranceqa":
         if valid:
             raise QabotError("InsuranceQA has its own validation split: leave out --valid, or name your own --data.")
+        from qabot.data.download import INSURANCEQA, fetch_insuranceqa
+
         return cached(cache_path(data, INSURANCEQA), Dataset, lambda: read_insuranceqa(fetch_insuranceqa()))
     rows = load_rows(data, layout)
     if valid:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["ENCODERS", "Encoder", "TokenEncoder", "Vocabulary", "WordEmbedding", "encoder_class", "real_tokens"]
 
-ENCODERS = {
+ENCODERS: dict[str, Any] = {
     "last": "qabot.encoders.bilstm:LastState",
     "mean": "qabot.encoders.bilstm:MeanPool",
     "maxpool": "qabot.encoders.bilstm:MaxPool",

@@ -12,25 +12,28 @@ def right_ranks(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.array([np.count_nonzero(~(wrong < score)) for score in best_first]) + np.arange(1, len(best_first) + 1)
 
 
-def ranking(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The candidates in the order that `right_ranks` counts them."""
-    return np.lexsort((right, -scores))
+def ranking(scores: np.ndarray, grades: np.ndarray) -> np.ndarray:
+    """The candidates in the order that `right_ranks` counts them. A wrong one has the grade 0."""
+    return np.lexsort((grades, -scores))
 
 
-def summarize(ranks: Sequence[np.ndarray], top_k: Sequence[int]) -> dict[str, float]:
-    """The means over questions, given each one's `right_ranks`."""
+def summarize(ranks: Sequence[np.ndarray], top_k: Sequence[int], grades: Sequence[np.ndarray] = ()) -> dict[str, float]:
+    """The means over questions, given each one's `right_ranks`, and the grades of those answers in the same order."""
+    grades = grades or [np.ones(len(found)) for found in ranks]
     first = np.array([found[0] for found in ranks])
     ideal = [np.arange(1, len(found) + 1) for found in ranks]
     return {
         **{f"accuracy@{k}": float(np.mean(first <= k)) for k in top_k},
         "mrr": float(np.mean(1 / first)),
-        "ndcg@10": float(np.mean([_gain(found) / _gain(best) for found, best in zip(ranks, ideal, strict=True)])),
+        "ndcg@10": float(np.mean([*map(_ndcg, ranks, grades)])),
         "map": float(np.mean([np.mean(best / found) for found, best in zip(ranks, ideal, strict=True)])),
     }
 
 
-def _gain(ranks: np.ndarray) -> float:
-    return (1 / np.log2(ranks[ranks <= 10] + 1)).sum()
+def _ndcg(ranks: np.ndarray, grades: np.ndarray) -> float:
+    """As in trec_eval, an answer's gain is its grade."""
+    found, ideal = ((places <= 10) / np.log2(places + 1) for places in (ranks, np.arange(1, len(ranks) + 1)))
+    return float(found @ grades / (ideal @ np.sort(grades)[::-1]))
 
 
 def interval(share: float, count: int) -> tuple[float, float]:

@@ -5,9 +5,9 @@ from msgspec import Struct
 
 from qabot.data.dataset import Entry, Question
 from qabot.errors import QabotError
-from qabot.evaluation.exams import Exam
-from qabot.retrieval.bot import Bot
-from qabot.retrieval.index import Index
+from qabot.evaluation.question_sets import QuestionSet
+from qabot.indexing.index import Index
+from qabot.runs.run import Run
 from qabot.text.words import digest
 
 _CANDIDATES = {
@@ -28,27 +28,28 @@ class Protocol(Struct):
     trained_on: int
 
 
-def make_protocol(bot: Bot, exam: Exam, pool: str | None) -> Protocol:
-    if not exam.questions:
+def make_protocol(run: Run, asked: QuestionSet, pool: str | None) -> Protocol:
+    if not asked.questions:
         raise QabotError(
             "This data is too small to evaluate: no questions were held out. Give some with `--data FILE`."
         )
-    has_pools = bool(exam.questions[0].pools)
+    has_pools = bool(asked.questions[0].pools)
     pool = pool or ("500" if has_pools else "all")
     if pool not in _CANDIDATES:
         raise QabotError(f"No pool {pool!r}: choose one of {', '.join(_CANDIDATES)}.")
     if pool != "all" and not has_pools:
         raise QabotError("This data has no candidate pools: use `--pool all`.")
 
-    index, indexed = bot.index, set(bot.index.answer_keys.tolist())
-    if added := [Entry(answer) for answer in exam.new_answers if digest(answer) not in indexed]:
-        index = Index.build(index.entries() + added, bot.embedder, previous=index)
+    index, indexed = run.index, set(run.index.answer_keys.tolist())
+    if added := [Entry(answer) for answer in asked.new_answers if digest(answer) not in indexed]:
+        index = Index.build(index.all_entries + added, run.encoder, previous=index)
     position = {key: number for number, key in enumerate(index.answer_keys.tolist())}
-    renumber = np.array([position.get(key, -1) for key in exam.answer_keys])  # -1: since removed from the index
+    renumber = np.array([position.get(key, -1) for key in asked.answer_keys])  # -1: since removed from the index
 
     questions, pools = [], []
-    for question in exam.questions:
+    for question in asked.questions:
         right = renumber[question.answers]
+        grades = dict(zip(right.tolist(), question.grades, strict=False))
         right = right[right >= 0]
         if pool != "all":
             candidates = renumber[question.pool("100" if pool == "seed" else pool)]
@@ -58,11 +59,12 @@ def make_protocol(bot: Bot, exam: Exam, pool: str | None) -> Protocol:
             right = np.intersect1d(right, candidates)
             pools += [np.sort(candidates)] if len(right) else []  # sorted, so that a pool's order is no signal
         if len(right):
-            questions.append(Question(question.text, right.tolist(), question.category))
+            graded = [grades.get(answer, 1) for answer in right.tolist()]
+            questions.append(Question(question.text, right.tolist(), question.category, grades=graded))
     if not questions:
         raise QabotError("No question has a right answer among its candidates, so there is nothing to evaluate.")
-    description = f"{exam.name}, ranking {_CANDIDATES[pool]}"
-    skipped = len(exam.questions) - len(questions)
+    description = f"{asked.name}, ranking {_CANDIDATES[pool]}"
+    skipped = len(asked.questions) - len(questions)
     return Protocol(
-        description, index, questions, pools or None, np.array(exam.hidden, np.int64), skipped, exam.trained_on
+        description, index, questions, pools or None, np.array(asked.hidden, np.int64), skipped, asked.trained_on
     )

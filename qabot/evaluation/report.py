@@ -12,7 +12,7 @@ from qabot.errors import QabotError
 from qabot.evaluation import charts
 from qabot.evaluation.charts import Axis, Chart, Point, accuracy_chart, round_ticks
 from qabot.evaluation.results import Evaluation, Outcome
-from qabot.retrieval.history import Epoch
+from qabot.runs.record import Epoch
 from qabot.storage import atomic
 from qabot.text.display import printable
 

@@ -49,9 +49,10 @@ class Pass:
         pooling: Pooling,
         *,
         states: bool,
-        for_backward: bool,
+        for_backward: bool = False,
+        one_core: bool = False,  # for a caller that runs several passes at once, under `serial_blas`
     ) -> None:
-        shares = max(1, min(numba.get_num_threads() // 2, len(lengths) // MIN_SHARE))
+        shares = 1 if one_core else max(1, min(numba.get_num_threads() // 2, len(lengths) // MIN_SHARE))
         order, steps = np.argsort(-lengths, kind="stable"), np.arange(lengths.max())
         running = np.stack([(-lengths[order[share::shares]]).searchsorted(-steps) for share in range(shares)])
         if for_backward:
@@ -67,10 +68,13 @@ class Pass:
         self._weights, self._distinct = weights, projected.shape[1]
         self.pooled = np.zeros((len(lengths), 2 * hidden), F)
         self.states = np.empty((len(words) * states, 2 * hidden), F)
-        with serial_blas():
-            _forward(
-                projected, np.ascontiguousarray(weights.mT), self._schedule, self._memory, self.pooled, self.states
-            )
+        work = projected, np.ascontiguousarray(weights.mT), self._schedule, self._memory, self.pooled, self.states
+        if one_core:
+            for way in range(2):
+                _forward_lane(0, way, *work)
+        else:
+            with serial_blas():
+                _forward(*work)
 
     def backward(self, d_pooled: np.ndarray, d_states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradients of `projected` and `weights`. This uses up the pass. `d_states` may have no rows."""
@@ -166,28 +170,35 @@ def _locate(offsets: Any, text: int, step: int, way: int) -> tuple[Any, Any]:
 
 @parallel_kernel
 def _forward(projected: Any, weights: Any, schedule: Any, memory: Any, pooled: Any, states: Any) -> None:
+    for lane in numba.prange(2 * len(schedule.running)):
+        share, way = divmod(np.int64(lane), 2)
+        _forward_lane(share, way, projected, weights, schedule, memory, pooled, states)
+
+
+@kernel
+def _forward_lane(
+    share: int, way: int, projected: Any, weights: Any, schedule: Any, memory: Any, pooled: Any, states: Any
+) -> None:
     words, offsets, order, running, starts, pooling = schedule
     all_gates, all_cells, all_outputs, winners = memory
     shares, n = len(running), weights.shape[1]
-    for lane in numba.prange(2 * shares):
-        share, way = divmod(np.int64(lane), 2)
-        gates, cells, outputs, zero = all_gates[way], all_cells[way], all_outputs[way], np.zeros(n, F)
-        for step in range(np.count_nonzero(running[share])):
-            count, start, before = running[share, step], starts[share, step], starts[share, step - 1]
-            if step:
-                np.dot(outputs[before : before + count], weights[way], gates[start : start + count])
-            else:
-                gates[start : start + count] = 0
-            for k in range(count):
-                text, row = order[share + k * shares], start + k
-                token, part = _locate(offsets, text, step, way)
-                output, previous = outputs[row], cells[before + k] if step else zero
-                _cell(gates[row], projected[way, words[token]], previous, cells[row], output)
-                _pool(pooling, output, pooled[text, way * n :], winners[way, text], token, step == 0, part)
-                if len(states):
-                    state = states[token, way * n :]
-                    for j in range(n):
-                        state[j] = output[j]
+    gates, cells, outputs, zero = all_gates[way], all_cells[way], all_outputs[way], np.zeros(n, F)
+    for step in range(np.count_nonzero(running[share])):
+        count, start, before = running[share, step], starts[share, step], starts[share, step - 1]
+        if step:
+            np.dot(outputs[before : before + count], weights[way], gates[start : start + count])
+        else:
+            gates[start : start + count] = 0
+        for k in range(count):
+            text, row = order[share + k * shares], start + k
+            token, part = _locate(offsets, text, step, way)
+            output, previous = outputs[row], cells[before + k] if step else zero
+            _cell(gates[row], projected[way, words[token]], previous, cells[row], output)
+            _pool(pooling, output, pooled[text, way * n :], winners[way, text], token, step == 0, part)
+            if len(states):
+                state = states[token, way * n :]
+                for j in range(n):
+                    state[j] = output[j]
 
 
 @parallel_kernel

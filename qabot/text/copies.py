@@ -14,6 +14,11 @@ _SENTENCE_MARKS = regex.compile(
     r"""|(?<=\p{L}\p{M}*)[-'’,。、](?=\p{L})"""  # within one
     r"""|(?<!\S)[?!.؟]++\s*+$"""  # at the very end
 )
+_PADDING_WORDS = regex.compile(
+    r"\b(?:a(?= )|an|the|please|hi|hello|hey|thanks|thank you|exactly|actually|really|quick question|do you know"
+    r"|(?:(?:can|could) you (?:please )?)?(?:tell me|explain)"
+    r"|i (?:want|need|would like|d like) to know|i was wondering)\b"
+)
 _FLAG = regex.compile(r"-\p{L}\b")
 
 
@@ -34,3 +39,14 @@ def normalized(question: str) -> str:
         question = _ELEMENT.sub(lambda tag: plain(tag[0]), question)
     text = _SENTENCE_MARKS.sub(" ", unicodedata.normalize("NFKC", unescape(question)))
     return " ".join(word if _FLAG.match(word) else word.casefold() for word in text.split())
+
+
+def copy_keys(question: str) -> tuple[int, int, int]:
+    """Keys that a question shares with a verbatim copy, a normalised one, and one that only adds courtesies.
+
+    A key of 0 matches nothing.
+    """
+    spelling = normalized(question)
+    gist = " ".join(_PADDING_WORDS.sub("", spelling).split()) or spelling
+    verbatim, copy, near_copy = (digest(text) if text else 0 for text in (question.strip(), spelling, gist))
+    return verbatim, copy, near_copy

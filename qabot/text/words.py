@@ -15,12 +15,6 @@ import Stemmer
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+|[^\s\p{{C}}]", regex.V1)
 _INVISIBLE = regex.compile("[\u00ad\u200c\u200d\u2060]")  # soft hyphens and joiners, which do not end a word
-_PUNCTUATION = frozenset("?!.,;:'\"`‘’“”„«»¿¡。、،؟-–—_()")
-_PADDING_WORDS = regex.compile(
-    r"\b(?:a(?= )|an|the|please|hi|hello|hey|thanks|thank you|exactly|actually|really|quick question|do you know"
-    r"|(?:(?:can|could) you (?:please )?)?(?:tell me|explain)"
-    r"|i (?:want|need|would like|d like) to know|i was wondering)\b"
-)
 
 # Only HTML's own tags are markup: "<your name>" and "a < b" are text.
 _INLINE = "a|abbr|b|big|code|em|font|i|kbd|mark|s|small|span|strong|sub|sup|tt|u|wbr"
@@ -76,31 +70,13 @@ def numbered(
     return np.frombuffer(b"".join(rows), np.int32), np.fromiter(map(len, rows), np.int64, len(rows)) // 4
 
 
-def passages(text: str, size: int) -> list[str]:
-    """Cut a text into overlapping passages of `size` words, so that all of a long answer can be matched."""
-    if len(text) <= size or sum(map(len, map(_split, text.split()))) <= size:
-        return [text]
-    spans = [match.span() for match in _WORD.finditer(text)]
-    overlap = size // 4
-    starts = range(0, max(len(spans) - overlap, 1), size - overlap)
-    return [text[spans[start][0] : spans[min(start + size, len(spans)) - 1][1]] for start in starts]
+def word_spans(text: str, more_than: int) -> list[tuple[int, int]]:
+    """Where each word starts and ends; nothing, and quickly, unless there are more than so many."""
+    if len(text) <= more_than or sum(map(len, map(_split, text.split()))) <= more_than:
+        return []
+    return [match.span() for match in _WORD.finditer(text)]
 
 
 def digest(text: str) -> int:
     """A 64-bit hash that is the same in every process."""
     return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
-
-
-def question_key(question: str) -> int:
-    """Copies of a question share a key, whatever their case, spacing, markup and punctuation."""
-    return digest(_spelling(question))
-
-
-def gist_key(question: str) -> int:
-    """Near copies share this key too: they differ only in English articles and courtesies."""
-    spelling = _spelling(question)
-    return digest(" ".join(_PADDING_WORDS.sub("", spelling).split()) or spelling)
-
-
-def _spelling(question: str) -> str:
-    return " ".join(word for word in words(plain(question)) if word not in _PUNCTUATION)

@@ -14,7 +14,7 @@ import torch
 from qabot.encoders.base import unpadded
 from qabot.encoders.tower import Model
 from qabot.errors import QabotError
-from qabot.retrieval.embedder import Forward, onnx_forward
+from qabot.inference.model import Forward, onnx_forward
 from qabot.text.tokenizer import Role, Tokenizer
 from qabot.training.devices import full_precision
 
@@ -43,7 +43,7 @@ def export(model: Model, tokenizer: Tokenizer, paths: dict[Role, Path]) -> None:
         longest = tokenizer.limits[role]
         try:
             _trace(model, role, _example(tokenizer, [min(5, longest), min(3, longest)]), path)
-            exported = onnx_forward({role: path})
+            exported = onnx_forward(path.parent, {role: path.name})
             for lengths in ([1], [min(2, longest), longest, 1]):
                 tokens, sizes = _example(tokenizer, lengths)
                 ours, theirs = torch_forward(model)(role, tokens, sizes), exported(role, tokens, sizes)

@@ -3,13 +3,16 @@
 import itertools
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from qabot.config import Config
 from qabot.errors import QabotError
-from qabot.retrieval import run
-from qabot.storage import home
+from qabot.runs.folder import UNFINISHED, holds_run
+from qabot.runs.record import Plan
+from qabot.storage import home, read, write
 
 PLAN, CORPUS, CHECKPOINT, RESULT = "plan.json", "corpus.msgpack", "checkpoint.pt", "result"
 
@@ -22,44 +25,57 @@ def new_folder(out: Path | None, data: str, overwrite: bool) -> Path:
         return next(folder for name in names if not (folder := home("runs") / name).exists())
     if out.exists() and not out.is_dir():
         raise QabotError(f"{out} is a file: --out needs a folder.")
-    if (out / run.RECORD).exists() and (out / run.HELD_OUT).exists():  # other programs write a run.json too
-        if not overwrite:
-            raise QabotError(f"{out} holds a finished run: choose another --out, or pass --overwrite.")
-    elif any((out / run.UNFINISHED).rglob(CHECKPOINT)):
-        if not overwrite:
-            raise QabotError(f"{out} holds an unfinished run: continue it with --resume, or pass --overwrite.")
-    elif not (out / run.UNFINISHED / PLAN).exists() and any(map(Path.is_file, out.rglob("[!.]*"))):
+    work, finished = out / UNFINISHED, holds_run(out)
+    begun = _plan_in(out) is not None or (work / CORPUS).exists()
+    if (_has_files(work) and not begun) or (not finished and any(_has_files(it) for it in out.glob("*") if it != work)):
         raise QabotError(f"{out} holds other files: choose a new or empty folder for --out.")
+    if finished and not overwrite:
+        raise QabotError(f"{out} holds a finished run: choose another --out, or pass --overwrite.")
+    if any(work.rglob(CHECKPOINT)) and not overwrite:
+        raise QabotError(f"{out} holds an unfinished run: continue it with --resume, or pass --overwrite.")
     return out
 
 
-def find_unfinished(out: Path | None) -> Path | None:
+def find_unfinished(out: Path | None) -> tuple[Path, Plan] | None:
     """`out` if a run was begun there; without `out`, the most recent such folder."""
-    plans = [out / run.UNFINISHED / PLAN] if out else home("runs").glob(f"*/{run.UNFINISHED}/{PLAN}")
-    newest = max(filter(Path.exists, plans), key=lambda plan: plan.parent.stat().st_mtime, default=None)
-    return newest.parent.parent if newest else None
+    folders = [out] if out else (work.parent for work in home("runs").glob(f"*/{UNFINISHED}"))
+    begun = [(folder, plan) for folder in folders if (plan := _plan_in(folder))]
+    return max(begun, key=lambda found: (found[0] / UNFINISHED).stat().st_mtime, default=None)
 
 
-def refuse_changes(before: run.Plan, now: run.Plan) -> None:
+def refuse_changes(before: Plan, now: Plan) -> None:
     if before.fingerprint != now.fingerprint:
         raise QabotError(f"Cannot resume: {now.data} is not the data that this run began with. Start a new run.")
     old, new = msgspec.structs.asdict(before.config), msgspec.structs.asdict(now.config)
-    if changed := [f"{name} was {old[name]!r} and is now {new[name]!r}" for name in old if old[name] != new[name]]:
-        raise QabotError(f"Cannot resume with other settings: {'; '.join(changed)}.")
+    changed = [name for name in old if old[name] is not None and old[name] != new[name]]
+    if changes := [f"{name} was {old[name]!r} and is now {new[name]!r}" for name in changed]:
+        raise QabotError(f"Cannot resume with other settings: {'; '.join(changes)}.")
 
 
-def publish(folder: Path) -> None:
-    """Move the result into place. If this is cut short, the checkpoint is still there for --resume."""
-    result = folder / run.UNFINISHED / RESULT
-    for earlier in (run.RECORD, *run.GRAPHS):
-        (folder / earlier).unlink(missing_ok=True)
-    for member in (folder / f"{run.MEMBER}{number}" for number in itertools.count(2)):
-        if (
-            not (member / run.WEIGHTS).exists() or (member / run.RECORD).exists()
-        ):  # a run in its own right is the user's
-            break
-        shutil.rmtree(member)
-    for path in sorted(result.iterdir(), key=lambda path: path.name == run.RECORD):
-        path.replace(folder / path.name)
-    run.mark_latest(folder)
-    shutil.rmtree(folder / run.UNFINISHED)
+def begin(work: Path, plan: Plan, resume: bool) -> None:
+    for stale in [place / RESULT for place in places(work, plan.config)] if resume else [work]:
+        shutil.rmtree(stale, ignore_errors=True)
+    write(work / PLAN, plan)
+
+
+def finish(work: Path) -> None:
+    """The plan goes last: a kill must not leave files that look like somebody else's."""
+    for path in sorted(work.iterdir(), key=lambda path: path.name == PLAN):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    work.rmdir()
+
+
+def places(work: Path, config: Config) -> dict[Path, Config]:
+    """Where each model trains."""
+    return {work / f"model-{n}" if n > 1 else work: each for n, each in enumerate(config.models, start=1)}
+
+
+def _plan_in(folder: Path) -> Plan | None:
+    with suppress(QabotError):  # other programs write a plan.json too
+        return read(folder / UNFINISHED / PLAN, Plan)
+    return None
+
+
+def _has_files(path: Path) -> bool:
+    """Hidden ones, such as a lock or a scratch file, do not count."""
+    return (path.is_file() and not path.name.startswith(".")) or any(map(Path.is_file, path.rglob("[!.]*")))

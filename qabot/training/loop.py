@@ -12,18 +12,19 @@ import msgspec
 import torch
 
 from qabot.evaluation.validation import Validation
-from qabot.retrieval.embedder import Embedder
-from qabot.retrieval.history import Epoch, Training
-from qabot.retrieval.run import reading
-from qabot.storage import atomic
+from qabot.inference.encoder import TextEncoder
+from qabot.inference.manifest import Manifest
+from qabot.inference.model import Model
+from qabot.runs.record import Epoch, Training
+from qabot.storage import atomic, reading
 from qabot.training import ranks
 from qabot.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
 
-def train_epochs(trainer: Trainer, validation: Validation, embedder: Embedder, checkpoint: Path) -> Training:
-    """Go on from `checkpoint` if it exists. The model ends with the weights of its best epoch."""
+def train_epochs(trainer: Trainer, validation: Validation, model: Model, checkpoint: Path) -> Training:
+    """Go on from `checkpoint` if it exists. `model` runs the trainer's network, which ends as at its best epoch."""
     config = trainer.config
     if config.epochs == 0:
         return Training([], 0)
@@ -37,16 +38,16 @@ def train_epochs(trainer: Trainer, validation: Validation, embedder: Embedder, c
     if validation.questions:
         log.info("Validating on %d questions among %d answers.", len(validation.questions), len(validation.entries))
 
-    pretrained = config.model == "pretrained"  # then the untrained model competes, as epoch 0
-    for number in range(history[-1].number + 1 if history else 0 if pretrained else 1, config.epochs + 1):
+    first = 0 if model.manifest.source else 1  # a published model competes untrained, as epoch 0
+    for number in range(history[-1].number + 1 if history else first, config.epochs + 1):
         start = time.perf_counter()
         loss = trainer.train_epoch(number) if number else None
-        systems = ranks.on_first_rank(partial(validation.judge, embedder))
+        systems = ranks.on_first_rank(partial(validation.judge, TextEncoder([model])))
         accuracy = {name: metrics["accuracy@1"] for name, metrics in systems.items()}
         history.append(Epoch(number, loss, accuracy, round(time.perf_counter() - start, 2)))
         log.info("%s", _describe(history[-1], config.epochs))
 
-        merit = sum(systems[name]["mrr"] for name in _judges(trainer) if systems)
+        merit = sum(systems[name]["mrr"] for name in _judges(model.manifest) if systems)
         if best is None or merit >= best["merit"]:
             best = {"epoch": number, "merit": merit, "weights": copy.deepcopy(trainer.model.state_dict())}
         state = {"trainer": trainer.state_dict(), "history": msgspec.to_builtins(history), "best": best}
@@ -64,11 +65,11 @@ def _save(state: dict[str, Any], checkpoint: Path) -> None:
         scratch.write_bytes(buffer.getbuffer())
 
 
-def _judges(trainer: Trainer) -> list[str]:
+def _judges(manifest: Manifest) -> list[str]:
     """The systems whose MRR picks the best epoch."""
-    if trainer.config.model == "pretrained":
+    if manifest.source:
         return ["hybrid"]  # fine-tuning must not worsen what `ask` returns
-    return ["encoder", "hybrid"] if trainer.model.tower("query").head else ["encoder"]
+    return ["encoder", "hybrid"] if manifest.token_size else ["encoder"]
 
 
 def _describe(epoch: Epoch, epochs: int) -> str:

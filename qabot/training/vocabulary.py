@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from qabot.data.corpus import token_idf
 from qabot.encoders.base import Vocabulary
-from qabot.ragged import owners_of
 from qabot.text.vectors import STANDARD_DEVIATION
 
 
@@ -15,8 +15,4 @@ def make_vocabulary(arrays: dict[str, np.ndarray], size: int) -> Vocabulary:
     words = vectors[1 : 1 + len(known)]
     words.copy_(torch.where(known.any(dim=1, keepdim=True), known, words))
 
-    lengths = np.concatenate([arrays["query.lengths"], arrays["document.lengths"]])
-    ids = np.concatenate([arrays["query.ids"], arrays["document.ids"]])
-    occurrences = np.sort(owners_of(lengths) * size + ids)
-    texts = np.bincount(occurrences[np.diff(occurrences, prepend=-1) > 0] % size, minlength=size)
-    return Vocabulary(vectors, torch.tensor(np.log1p(len(lengths) / (texts + 1)), dtype=torch.float32))
+    return Vocabulary(vectors, torch.from_numpy(token_idf(arrays, size)))

@@ -12,7 +12,7 @@ from qabot.data.cache import cached
 from qabot.data.dataset import from_rows
 from qabot.data.insuranceqa import read_insuranceqa
 from qabot.data.rows import Row
-from qabot.text.words import question_key
+from qabot.text.copies import question_key
 
 
 @given(
@@ -22,7 +22,7 @@ def test_copies_of_a_question_stay_on_one_side_and_every_row_is_stored(rows):
     dataset = from_rows([Row(spelling.format(question), f"a{answer}") for question, spelling, answer in rows])
     keys = [question_key(question.text) for question in dataset.train + dataset.valid + dataset.test]
     assert len(keys) == len(set(keys)) == len({question for question, _, _ in rows})
-    assert sum(len(entry.wordings) for entry in dataset.entries) == len(rows)
+    assert sum(len(entry.questions) for entry in dataset.entries) == len(rows)
 
 
 def test_the_order_of_rows_does_not_move_a_question():
@@ -34,7 +34,7 @@ def test_the_order_of_rows_does_not_move_a_question():
 
 def test_a_row_labelled_0_is_only_a_candidate():
     dataset = from_rows([Row("q", "right"), Row("q", "wrong", right=False), Row("q", "also right")])
-    assert [len(entry.wordings) for entry in dataset.entries] == [1, 0, 1]
+    assert [len(entry.questions) for entry in dataset.entries] == [1, 0, 1]
     assert dataset.train[0].answers == [0, 2]
 
 

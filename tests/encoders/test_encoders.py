@@ -77,8 +77,8 @@ def test_encoding_in_bulk_gives_the_same_vectors(settings, sample_rows, tmp_path
     bot = qabot.train("sample", out=tmp_path / "run", epochs=1, **settings)
     texts = ["", "zork " * 300, *(text for row in sample_rows for text in row)]
     usual = bot.encode_query(texts), bot.encode_document(texts)
-    monkeypatch.setattr("qabot.retrieval.bot.BULK", 1)
-    monkeypatch.delattr("qabot.retrieval.embedder.Member.embed")
+    monkeypatch.setattr("qabot.inference.model.BULK", 1)
+    bot.run.encoder.models[0].forward = None
     np.testing.assert_allclose((bot.encode_query(texts), bot.encode_document(texts)), usual, atol=1e-5)
 
 

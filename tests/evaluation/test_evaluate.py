@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import numpy as np
 import pytest
@@ -9,9 +10,9 @@ from hypothesis import strategies as st
 import qabot
 from qabot.data.dataset import Question
 from qabot.evaluation.evaluate import score
-from qabot.evaluation.exams import Exam
 from qabot.evaluation.metrics import interval, ranking, right_ranks, summarize
 from qabot.evaluation.protocols import make_protocol
+from qabot.evaluation.question_sets import QuestionSet
 
 TREC_NAMES = {
     "accuracy@1": "success_1",
@@ -74,7 +75,7 @@ def test_a_files_other_answers_and_its_rows_labelled_0_are_candidates(bot, table
     rows += [("Is this only wrong?", sample_rows[0][1], 0)]
     evaluation = qabot.evaluate(bot.folder, table(rows, ("question", "answer", "label")))
     assert (evaluation.questions, evaluation.candidates, evaluation.ranks["hybrid"]) == (1, 62, [1])
-    assert qabot.load(bot.folder).index.size == 60
+    assert len(qabot.load(bot.folder).run.index) == 60
 
 
 def test_no_question_is_scored_against_its_own_stored_copy(table, tmp_path):
@@ -92,10 +93,41 @@ def test_pools_limit_the_candidates_and_their_order_is_no_signal(bot, sample_row
     def exam(pool):
         pools = dict.fromkeys(["100", "500"], np.array(pool, "<i4").tobytes())
         questions = [Question(sample_rows[0][0], [0, 9], pools=pools), Question("no right answer", [7], pools=pools)]
-        return Exam("pooled", questions, bot.index.answer_keys.tolist(), [], [])
+        return QuestionSet("pooled", questions, bot.run.index.answer_keys.tolist(), [], [])
 
-    forward, backward = (score(bot, make_protocol(bot, exam(pool), None), [1]) for pool in ([0, 1, 2], [2, 1, 0]))
+    forward, backward = (
+        score(bot.run, make_protocol(bot.run, exam(pool), None), [1]) for pool in ([0, 1, 2], [2, 1, 0])
+    )
     assert forward == backward
     assert (forward.questions, forward.skipped, forward.candidates) == (1, 1, 3)
-    seed = make_protocol(bot, exam([0, 1, 2]), "seed")
+    seed = make_protocol(bot.run, exam([0, 1, 2]), "seed")
     assert [pool.tolist() for pool in seed.pools] == [[0, 1, 2, 9], [0, 1, 2, 7]]
+
+
+def test_graded_relevance_gives_the_ndcg_of_trec_eval(bot, tmp_path, sample_rows):
+    (folder := tmp_path / "beir" / "qrels").mkdir(parents=True)
+    answers = list(dict.fromkeys(answer for _, answer in sample_rows))[:6]
+    for name, texts in {"corpus": answers, "queries": ["cancel my policy soon", "pay the premium"]}.items():
+        lines = (json.dumps({"_id": f"n{number}", "text": text}) for number, text in enumerate(texts))
+        (folder.parent / f"{name}.jsonl").write_text("\n".join(lines))
+    judged = [f"n{query}\tn{answer}\t{(query + answer) % 4}" for query in range(2) for answer in range(6)]
+    (folder / "test.tsv").write_text("\n".join(["query-id\tcorpus-id\tscore", *judged]))
+    ours = qabot.evaluate(bot.folder, folder.parent, top_k=[1, 5], trec=tmp_path / "run.txt").systems["hybrid"]
+    run = pytrec_eval.parse_run((tmp_path / "run.txt").read_text().splitlines())
+    qrels = pytrec_eval.parse_qrel((tmp_path / "run.txt.qrels").read_text().splitlines())
+    assert {grade for grades in qrels.values() for grade in grades.values()} == {1, 2, 3}
+    assert ours == pytest.approx(trec_metrics(qrels, run))
+
+
+@pytest.mark.parametrize("flag", ["--report", "--trec"])
+def test_no_output_lands_on_an_input_or_a_runs_file(flag, run, bot, cli, table, sample_rows, tmp_path):
+    data = table(sample_rows[:9], name="asked.qrels")
+    (tmp_path / "link.html").hardlink_to(data)
+    own = [path for path in run.rglob("*") if path.is_file()]
+    before = [path.read_bytes() for path in (data, *own)]
+    for output in (data, tmp_path / "link.html", *own, bot.folder / "run.json"):
+        cli("eval", "--run", run, "--data", data, flag, output, error="choose another name")
+    cli("eval", "--run", run, "--data", data, "--trec", tmp_path / "asked", error="choose another name")
+    assert [path.read_bytes() for path in (data, *own)] == before
+    for _ in range(2):
+        cli("eval", "--run", run, flag, run / "mine.out")

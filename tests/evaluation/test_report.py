@@ -8,7 +8,7 @@ from qabot.errors import QabotError
 from qabot.evaluation import charts
 from qabot.evaluation.report import MISSES_SHOWN, coverage_curve, write_report
 from qabot.evaluation.results import Evaluation, Outcome
-from qabot.retrieval.history import Epoch
+from qabot.runs.record import Epoch
 
 OUTCOMES = [
     Outcome("How do I pay?", "billing", 1, 0.9, "By card.", "By card."),

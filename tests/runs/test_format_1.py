@@ -1,6 +1,9 @@
 """Runs that the first release wrote must open whole in every later one."""
 
+import contextlib
 import csv
+import errno
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -40,3 +43,60 @@ def test_it_opens_whole_and_gives_the_same_vectors(old):
 def test_it_recognises_its_training_file(old):
     evaluation = qabot.evaluate(old, FIXTURES / "faq.csv")
     assert (evaluation.questions, evaluation.protocol) == (4, "faq.csv, test split, ranking all answers")
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def test_it_is_upgraded_once_and_leaves_no_old_file(old):
+    (old / "notes.txt").write_text("mine")
+    assert_whole(old)
+    upgraded = files(old)
+    assert json.loads(upgraded[old / "run.json"])["format"] == 2
+    assert {path.name for path in old.glob("*.*")} - {".lock"} == {"run.json", "held-out.msgpack", "notes.txt"}
+    assert_whole(old)
+    assert files(old) == upgraded
+
+
+def test_a_read_only_one_opens_unchanged(old, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")  # permissions would not stop root
+
+    before = files(old)
+    for writer in ("pathlib.Path.touch", "pathlib.Path.mkdir", "filelock.FileLock.acquire"):
+        monkeypatch.setattr(writer, refuse)
+    assert_whole(old)
+    assert qabot.evaluate(old).questions == 4
+    assert files(old) == before
+
+
+@pytest.mark.parametrize("old", ["combined"], indirect=True)
+def test_a_kill_at_any_step_of_the_upgrade_loses_nothing(old, monkeypatch):
+    class Killed(BaseException):
+        pass
+
+    def dying(method, steps):
+        def call(*arguments, **options):
+            if next(steps) <= 0:
+                raise Killed
+            return method(*arguments, **options)
+
+        return call
+
+    for last in itertools.count():
+        copy, steps = Path(shutil.copytree(old, old.parent / str(last) / old.name)), itertools.count(last, -1)
+        with monkeypatch.context() as patch, contextlib.suppress(Killed):
+            for name in ("replace", "unlink"):
+                patch.setattr(Path, name, dying(getattr(Path, name), steps))
+            qabot.load(copy)
+            break
+        assert len(qabot.load(copy).run.index.questions) == len(ROWS) - 1
+        qabot.index(FIXTURES / "faq.csv", copy)
+        assert {path.name for path in copy.glob("[!.]*.*")} == {"run.json", "held-out.msgpack"}
+    assert last > 20
+
+
+def test_it_takes_its_own_file_as_no_edit_and_has_its_ids(old):
+    assert qabot.index(FIXTURES / "faq.csv", old).details == []
+    assert qabot.load(old).ask(ROWS[4]["question"]).results[0].id == "faq-1"

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qabot.text.copies import normalized, question_key
 from qabot.text.display import printable
 from qabot.text.tokenizer import WordTokenizer
-from qabot.text.words import passages, plain, question_key, words
+from qabot.text.words import plain, words
 
 LIMITS = {"query": 8, "document": 8}
 
@@ -46,7 +47,7 @@ def test_copies_of_a_question_share_a_key():
 @given(st.integers(0, 300), st.integers(1, 50))
 def test_passages_cover_every_word_and_none_is_too_long(count, size):
     text = " ".join(f"w{number}" for number in range(count))
-    parts = [words(passage) for passage in passages(text, size)]
+    parts = [words(passage) for passage in WordTokenizer([], 1, False, {"document": size}).passages(text)]
     assert {word for part in parts for word in part} == set(words(text))
     assert max(map(len, parts)) <= size
     assert parts[0] == words(text)[:size]
@@ -70,3 +71,25 @@ def test_unknown_words_get_different_buckets_and_the_same_ones_in_every_process(
 
 def test_control_codes_are_spelled_out():
     assert printable("a\x1b[2J\u202eb\r\n\tü") == "a\\x1b[2J\\u202eb\n\tü"
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("Can't I cancel, now?", " can t i  <b>CANCEL</b> now"),
+        ("<p>Quel délai ?</p>", "quel délai"),
+        ('What is "e-mail"?!', "what is e mail"),
+        ("如何，退款？", "如何 退款"),
+    ],
+)
+def test_case_spacing_markup_and_sentence_punctuation_make_no_other_question(spellings):
+    assert len({*map(normalized, spellings)}) == 1
+
+
+def test_a_sign_or_a_symbol_makes_another_question():
+    subjects = "5 -5 +5 5% 5.5 5,5 55 A A+ A- -v -V --v v <br> <hr> != = ! _id id .net net f() f C C# C++"
+    assert len({normalized(f"What does {subject} mean?") for subject in subjects.split()}) == len(subjects.split())
+
+
+def test_a_reference_too_long_for_a_character_stays_text():
+    assert plain(text := "&#" + "1" * 5000 + ";") == text

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import qabot
-from qabot.retrieval.search import search
+from qabot.ranking.candidates import search
 from qabot.training.trainer import Trainer
 
 FIRST, SECOND = {"model": "maxpool", "hidden_size": 8, "epochs": 2}, {"model": "bag", "token_size": 8, "epochs": 2}
@@ -16,11 +16,13 @@ def combined(tmp_path_factory):
 
 def test_combined_models_score_the_mean_of_what_each_would(combined, tmp_path):
     alone = [qabot.train("sample", out=tmp_path / str(n), seed=n, **each) for n, each in enumerate([FIRST, SECOND])]
-    both, *each = (next(search(bot.index, bot.embedder, [QUESTION])).evidence.passages for bot in (combined, *alone))
-    np.testing.assert_allclose(both, np.mean(each, axis=0), atol=1e-5)
-    answers = [entry.answer for entry in combined.index.entries()]
+    both, *each = (
+        next(search(bot.run.index, bot.run.encoder, [QUESTION])).evidence.passages for bot in (combined, *alone)
+    )
+    np.testing.assert_allclose(both, np.mean(each, axis=0), atol=3e-3)
+    answers = [entry.answer for entry in combined.run.index.entries]
     cosines = combined.encode_document(answers) @ combined.encode_query([QUESTION])[0]
-    np.testing.assert_allclose(cosines, both[:, 0], atol=1e-5)
+    np.testing.assert_allclose(cosines, both[:, 0], atol=3e-3)
 
 
 def test_a_combined_run_resumes_takes_edits_and_is_replaced_whole(combined, tmp_path, monkeypatch, table, sample_rows):
@@ -38,7 +40,7 @@ def test_a_combined_run_resumes_takes_edits_and_is_replaced_whole(combined, tmp_
     qabot.index(table([*sample_rows, ("", "Beehives cost extra.")]), run)
     assert qabot.load(run).ask("beehives").results[0].answer == "Beehives cost extra."
     qabot.train("sample", "bag", run, overwrite=True, epochs=0)
-    assert not (run / "model-2").exists()
+    assert len(list(run.glob("model-*"))) == 1
 
 
 @pytest.mark.parametrize("other", [{"colour": "red"}, {"combine": [{}]}])

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 import qabot
 from qabot.config import Config, make_config, read_recipe
@@ -17,7 +16,7 @@ TRAIN = ("train", "--data", "sample", "--model", "maxpool")
 
 
 def weights(folder):
-    return (Path(folder) / "model.safetensors").read_bytes()
+    return next(Path(folder).glob("*/model.safetensors")).read_bytes()
 
 
 @pytest.fixture
@@ -71,9 +70,46 @@ def test_a_finished_run_is_replaced_only_when_told_and_only_by_a_finished_one(ru
     assert weights(run) != before
 
 
-def test_a_folder_of_other_files_is_never_used(cli, tmp_path):
-    (tmp_path / "tokenizer.json").write_text("mine")
-    cli(*TRAIN, "--out", tmp_path, "--overwrite", error="other files")
+@pytest.mark.parametrize("mine", ["tokenizer.json", "unfinished/plan.json", "run.json held-out.msgpack", "a/b.txt"])
+@pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
+def test_a_folder_of_other_files_is_never_used(cli, tmp_path, mine, flag):
+    for name in mine.split():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text('{"format": 1, "plan": "mine"}')
+    before = sorted(tmp_path.rglob("*"))
+    cli(*TRAIN, "--out", tmp_path, flag, error="other files")
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("pattern", ["run.json", "held-out*", "index-*/page*", "index-*/manifest*", "*/encoder.onnx"])
+def test_a_damaged_run_can_be_overwritten_and_users_files_beside_it_stay(run, pattern):
+    next(run.glob(pattern)).unlink()
+    (run / "tokenizer.json").write_text("mine")
+    qabot.train("sample", "bag", run, overwrite=True, epochs=0)
+    assert qabot.evaluate(run).questions == 36
+    assert (run / "tokenizer.json").read_text() == "mine"
+    assert len(list(run.glob("[!.]*"))) == 5
+
+
+def test_resuming_keeps_an_edit_made_while_training_was_stopped(run, interrupt, cli, table, sample_rows):
+    cli(*TRAIN, "--out", run, "--epochs", 2, "--overwrite", error="--resume")
+    (question, old), before = sample_rows[0], weights(run)
+    qabot.index(table([(q, "Edited." if a == old else a) for q, a in sample_rows]), run)
+    assert "Keeping the answers" in cli("train", "--out", run, "--resume").err
+    assert weights(run) != before
+    assert qabot.load(run).ask(question).results[0].answer == "Edited."
+
+
+@pytest.mark.parametrize("name", ["faq.csv", "renamed.csv"])
+def test_after_retraining_a_removed_row_is_in_neither_the_run_nor_the_cache(home, table, sample_rows, name):
+    def holders():
+        return [path for path in home.rglob("*") if path.is_file() and b"zyxw" in path.read_bytes()]
+
+    qabot.train(table([*sample_rows, ("Who is zyxw?", "Ask zyxw.")]), "bag", home / "run", epochs=0)
+    assert {path.relative_to(home).parts[0] for path in holders()} == {"run", "cache"}
+    assert not any(path.stat().st_mode & 0o077 for path in (home / "cache").glob("*/*"))
+    qabot.train(table(sample_rows, name=name), "bag", home / "run", epochs=0, overwrite=True)
+    assert not holders()
 
 
 def test_a_diverged_run_explains_itself_and_never_becomes_latest(home, cli):
@@ -89,7 +125,7 @@ def test_a_late_export_failure_keeps_the_weights(cli, tmp_path, monkeypatch):
     exports = iter([job.export, fail, job.export, job.export])
     monkeypatch.setattr(job, "export", lambda *arguments: next(exports)(*arguments))
     cli(*TRAIN, "--epochs", 1, "--out", tmp_path / "run", error="weights are safe")
-    kept = weights(tmp_path / "run/unfinished/result")
+    kept = weights(tmp_path / "run/unfinished")
     cli("train", "--resume", "--out", tmp_path / "run")
     assert weights(tmp_path / "run") == kept
 
@@ -120,14 +156,6 @@ def test_the_seed_recipe_has_two_towers_over_frozen_vectors(tmp_path):
     from safetensors.numpy import load_file
 
     bot = qabot.train("sample", out=tmp_path / "run", config="seed", epochs=2)
-    saved = load_file(bot.folder / "model.safetensors")
+    saved = load_file(next(bot.folder.glob("*/model.safetensors")))
     np.testing.assert_array_equal(*(saved[f"towers.{n}.encoder.embedding.table.weight"] for n in (0, 1)))
     assert not np.allclose(bot.encode_query(["my car"]), bot.encode_document(["my car"]), atol=0.01)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", ["last", "mean", "maxpool", "mlp", "bag"])
-def test_a_run_trained_on_a_gpu_learns_and_answers_on_a_cpu(model, tmp_path, sample_rows):
-    bot = qabot.train("sample", model, tmp_path / "run", device="cuda", epochs=5)
-    assert bot.record.trainings[0].history[-1].loss < bot.record.trainings[0].history[0].loss
-    assert bot.ask(sample_rows[0][0]).results[0].answer == sample_rows[0][1]

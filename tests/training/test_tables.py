@@ -28,5 +28,5 @@ def test_the_update_is_torchs_sparse_adam():
 
 def test_max_norm_bounds_every_row(tmp_path):
     bot = qabot.train("sample", "bag", tmp_path / "run", epochs=2, max_norm=1.5)
-    table = load_file(bot.folder / "model.safetensors")["towers.0.encoder.embedding.table.weight"]
+    table = load_file(next(bot.folder.glob("*/model.safetensors")))["towers.0.encoder.embedding.table.weight"]
     assert np.linalg.norm(table, axis=1).max() == pytest.approx(1.5, abs=1e-4)

@@ -1,0 +1,88 @@
+"""Nested tuples of arrays as safetensors files, each named after its content and so never rewritten."""
+
+import hashlib
+import json
+import mmap
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeVar, get_args, get_origin
+
+import numpy as np
+import safetensors.numpy
+
+from qabot.storage import atomic, reading
+
+T = TypeVar("T", bound=tuple)
+
+
+class ArrayFile(Generic[T]):
+    def __init__(self, content: T) -> None:
+        self.content = content
+
+    @cached_property
+    def name(self) -> str:
+        return self._checksum_name()
+
+    def check(self, folder: Path) -> None:
+        with reading(folder / self.name):
+            if self._checksum_name() != self.name:
+                raise ValueError("wrong checksum")
+
+    def _checksum_name(self) -> str:
+        checksum: Any = hashlib.sha256()
+        for name, array in _flatten(self.content):
+            checksum.update(f"{name} {array.dtype} {array.shape}".encode())
+            checksum.update(array)
+        return f"{type(self.content).__name__.lower()}-{checksum.hexdigest()[:16]}.safetensors"
+
+    @classmethod
+    def open(cls, path: Path, kind: type[T], mapped: bool) -> "ArrayFile[T]":
+        """Map the file into memory; or else read it whole, and check it against its name."""
+        with reading(path):
+            file = cls(_restore(kind, "", read_arrays(path, mapped)))
+        file.name = path.name
+        if not mapped:
+            file.check(path.parent)
+        return file
+
+    def save(self, folder: Path) -> None:
+        if (path := folder / self.name).exists():
+            return
+        with atomic(path) as scratch:
+            usual_mode = scratch.stat().st_mode
+            try:
+                safetensors.numpy.save_file(dict(_flatten(self.content)), scratch)
+            except safetensors.SafetensorError as error:
+                raise OSError(f"Cannot write {path}: {error}") from None
+            scratch.chmod(usual_mode)  # safetensors would leave it readable by its owner alone
+
+
+def read_arrays(path: Path, mapped: bool = True) -> dict[str, np.ndarray]:
+    """The arrays of a safetensors file, whose own NumPy loader would copy them."""
+    with path.open("rb") as file:
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()
+    header_end = 8 + int.from_bytes(content[:8], "little")
+    data, arrays = np.frombuffer(content, np.uint8, offset=header_end), {}
+    for name, entry in json.loads(content[8:header_end]).items():
+        dtype = f"<{entry['dtype'][0].lower()}{int(entry['dtype'][1:]) // 8}"  # F32 is <f4
+        arrays[name] = data[slice(*entry["data_offsets"])].view(dtype).reshape(entry["shape"])
+    return arrays
+
+
+def _flatten(node: Any, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, value in zip(getattr(node, "_fields", range(len(node))), node, strict=True):
+        if isinstance(value, np.ndarray):
+            yield f"{prefix}{name}", np.ascontiguousarray(value)
+        else:
+            yield from _flatten(value, f"{prefix}{name}.")
+
+
+def _restore(kind: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if kind is np.ndarray:
+        return arrays[name]
+    if get_origin(kind) is tuple:
+        count = len({key[len(name) :].split(".")[1] for key in arrays if key.startswith(f"{name}.")})
+        return tuple(_restore(get_args(kind)[0], f"{name}.{number}", arrays) for number in range(count))
+    fields = kind.__annotations__.items()
+    return kind(*(_restore(child, f"{name}.{field}".lstrip("."), arrays) for field, child in fields))

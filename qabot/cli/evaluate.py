@@ -1,0 +1,58 @@
+"""`eval`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import qabot
+from qabot.cli.options import AnswerColumn, Encoding, Json, QuestionColumn, Run
+from qabot.text.display import printable
+
+if TYPE_CHECKING:
+    from qabot.evaluation.results import Evaluation
+
+
+def evaluate(
+    run: Run = None,
+    data: Annotated[
+        str | None, Option(help="Other data, whose questions are the test. [default: the run's own]")
+    ] = None,
+    split: Annotated[str, Option(help="valid or test.")] = "test",
+    pool: Annotated[str | None, Option(help="100, 500, all or seed. [default: 500 on InsuranceQA, else all]")] = None,
+    top_k: Annotated[str, Option(help="The values of k for accuracy@k.")] = "1,5,10",
+    as_json: Json = False,
+    trec: Annotated[Path | None, Option(help="Write hybrid's TREC run here, and its qrels beside it.")] = None,
+    report: Annotated[Path | None, Option(help="Write an HTML report here.")] = None,
+    question_column: QuestionColumn = None,
+    answer_column: AnswerColumn = None,
+    encoding: Encoding = None,
+) -> None:
+    """Measure a run's accuracy, beside BM25's."""
+    options = {name: value for name, value in locals().items() if name not in ("as_json", "top_k")}
+    if not all(k.strip().isdecimal() for k in top_k.split(",")):
+        raise qabot.QabotError(f"--top-k takes whole numbers such as 1,5,10, not {top_k!r}.")
+    evaluation = qabot.evaluate(**options, top_k=[int(k) for k in top_k.split(",")])
+    print(_json(evaluation) if as_json else _table(evaluation))
+
+
+def _json(evaluation: "Evaluation") -> str:
+    shown = ("questions", "skipped", "candidates", "protocol", "systems", "intervals", "notes")
+    return json.dumps({name: getattr(evaluation, name) for name in shown})
+
+
+def _table(evaluation: "Evaluation") -> str:
+    first, *others = evaluation.systems["hybrid"]
+    rows = [["system", first, "95% interval", *others]]
+    for name, metrics in evaluation.systems.items():
+        low, high = evaluation.intervals[name]
+        cells = [f"{100 * value:.1f}" for value in metrics.values()]
+        rows.append([name, cells[0], f"{100 * low:.1f} to {100 * high:.1f}", *cells[1:]])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    counts = f"{evaluation.questions:,} questions, {evaluation.candidates:,} candidates"
+    if evaluation.skipped:
+        counts += f"; {evaluation.skipped:,} more have no right answer among their candidates, and do not count"
+    lines = [evaluation.protocol, f"{counts}.", "", *table, "", "In percent. Ties count against the right answer."]
+    return printable("\n".join(lines + evaluation.notes))

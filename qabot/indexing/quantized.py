@@ -1,0 +1,98 @@
+"""Vectors as the index keeps them: 8 bits a number for a text's, and 4 for a token's."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from qabot.inference.runtime import open_session
+from qabot.inference.vectors import Tokens
+from qabot.ragged import offsets_of, positions
+
+# A scan is as fast as its bytes are few, but NumPy has no fast integer product. SimSIMD's took 1.3 times as long as
+# onnxruntime's for one question, and 3.3 times for a hundred. Importing onnx would slow a cold start, so this is
+#   g (uint8[m,k] a, int8[k,n] b) => (int32[m,n] c) { c = MatMulInteger(a, b) }
+_PRODUCT = (
+    b'\x08\t:d\n\x1a\n\x01a\n\x01b\x12\x01c"\rMatMulInteger:\x00\x12\x01gZ\x15\n\x01a\x12\x10\n\x0e\x08\x02\x12\n'
+    b"\n\x03\x12\x01m\n\x03\x12\x01kZ\x15\n\x01b\x12\x10\n\x0e\x08\x03\x12\n\n\x03\x12\x01k\n\x03\x12\x01"
+    b"nb\x15\n\x01c\x12\x10\n\x0e\x08\x06\x12\n\n\x03\x12\x01m\n\x03\x12\x01nB\x04\n\x00\x10\x11"
+)
+_product = cache(lambda: open_session(_PRODUCT))
+_HALF = 63  # a question is shifted to lie between 0 and 126: with all 8 bits, AVX2's sums of pairs would overflow
+_STEP, _MIDDLE = 0.335, 7.5  # the best spacing of 16 levels for a normal distribution, in standard deviations
+
+
+class QuantizedVectors(NamedTuple):
+    columns: np.ndarray  # [size, texts]: int8
+    scales: np.ndarray  # [texts]
+    shifts: np.ndarray  # [texts]: what shifting a question adds to its product with each
+
+    @classmethod
+    def of(cls, vectors: np.ndarray) -> "QuantizedVectors":
+        columns, scales = np.empty(vectors.shape[::-1], np.int8), np.empty(len(vectors), np.float32)
+        for start in range(0, len(vectors), 1024):
+            part = slice(start, start + 1024)
+            scales[part] = np.abs(vectors[part]).max(axis=1, initial=1e-6) / 127
+            columns[:, part] = np.rint(vectors[part] / scales[part, None]).T
+        return cls(columns, scales, _HALF * columns.sum(axis=0, dtype=np.int32))
+
+    @classmethod
+    def join(cls, parts: Sequence["QuantizedVectors"], rows: Sequence[np.ndarray]) -> "QuantizedVectors":
+        taken = ([array.take(some, axis=-1) for array in part] for part, some in zip(parts, rows, strict=True))
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*taken, strict=True)))
+
+    def restore(self, rows: np.ndarray) -> np.ndarray:
+        """[rows, size]. A cosine with these is off by about 0.0005."""
+        return (self.columns.take(rows, axis=1) * self.scales[rows]).T
+
+    def cosines(self, questions: np.ndarray) -> np.ndarray:
+        """[questions, texts], off by about 0.001."""
+        steps = np.abs(questions).max(axis=1, keepdims=True, initial=1e-6) / _HALF
+        shifted = np.rint(questions / steps + _HALF).astype(np.uint8)
+        (products,) = _product().run(None, {"a": shifted, "b": self.columns})
+        products -= self.shifts
+        cosines = np.multiply(products, self.scales, dtype=np.float32)
+        cosines *= steps
+        return cosines
+
+
+class QuantizedTokens(NamedTuple):
+    codes: np.ndarray  # [tokens, size / 2]: a vector's first half in the low bits, and its second in the high ones
+    scales: np.ndarray  # [tokens]: such that a token's cosine with itself stays 1
+    offsets: np.ndarray  # [texts + 1]
+
+    @classmethod
+    def join(cls, parts: Sequence["QuantizedTokens"], rows: Sequence[np.ndarray]) -> "QuantizedTokens":
+        codes, scales, lengths = [], [], []
+        for part, some in zip(parts, rows, strict=True):
+            at, offsets = positions(part.offsets, some)
+            codes.append(part.codes.take(at, axis=0))
+            scales.append(part.scales[at])
+            lengths.append(np.diff(offsets))
+        return cls(np.concatenate(codes), np.concatenate(scales), offsets_of(np.concatenate(lengths)))
+
+    def match(self, question: Tokens, rows: np.ndarray) -> np.ndarray:
+        """For each of `rows`: the weighted mean over a question's tokens of their best cosine with any of its own."""
+        at, offsets = positions(self.offsets, rows)
+        codes, (first, second) = self.codes.take(at, axis=0), _halves(question.vectors)
+        cosines = first @ (codes & 15).astype(np.float32).T
+        cosines += second @ (codes >> 4).astype(np.float32).T
+        cosines -= _MIDDLE * question.vectors.sum(axis=1, keepdims=True)
+        cosines *= self.scales.take(at).astype(np.float32)
+        weights = np.exp(question.weights - question.weights.max())
+        return weights @ np.maximum.reduceat(cosines, offsets[:-1], axis=1) / weights.sum()
+
+
+def quantize_tokens(vectors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The codes and scales of unit vectors. Their weights matter in a question alone, and are dropped."""
+    levels = vectors * (vectors.shape[1] ** 0.5 / _STEP)
+    np.floor(levels, out=levels).clip(-8, 7, out=levels)
+    levels += 0.5
+    scales = 1 / np.einsum("ij,ij->i", levels, vectors).clip(min=1)
+    low, high = _halves(np.add(levels, _MIDDLE, out=levels).astype(np.uint8))
+    return low + 16 * high, scales.astype(np.float16)
+
+
+def _halves(vectors: np.ndarray) -> list[np.ndarray]:
+    return np.hsplit(np.pad(vectors, [(0, 0), (0, 1)]) if vectors.shape[1] % 2 else vectors, 2)

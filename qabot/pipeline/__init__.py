@@ -1,0 +1,1 @@
+"""download -> preprocess -> train -> evaluate -> index, as the library's own functions."""

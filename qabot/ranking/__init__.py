@@ -1,0 +1,1 @@
+"""From a question to candidates, their features, a score and a confidence."""

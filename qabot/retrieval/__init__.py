@@ -1,1 +1,0 @@
-"""The saved model as users query it. Nothing here imports torch."""
