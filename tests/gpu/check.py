@@ -45,8 +45,9 @@ REHEARSAL = {
 def prepare(size, cache, scratch):
     """The one part that needs the network and gensim. The raw download is left behind."""
     os.environ["QABOT_HOME"] = str(scratch / "preparing")
-    shutil.copytree(qabot.preprocess(size["data"], **size["settings"]).parent, cache, dirs_exist_ok=True)
-    print(f"{cache} holds {sum(file.stat().st_size for file in cache.iterdir()) / 1e6:.1f} MB.", file=sys.stderr)
+    qabot.preprocess(size["data"], **size["settings"])
+    shutil.copytree(scratch / "preparing" / "cache", cache, dirs_exist_ok=True)
+    print(f"{cache} holds {sum(file.stat().st_size for file in cache.rglob('*.pkl')) / 1e6:.1f} MB.", file=sys.stderr)
 
 
 def run_tests(size, gpu):
@@ -130,7 +131,7 @@ def main():
             return prepare(size, cache, scratch)
         if not (options.rehearse or torch.cuda.is_available()):
             sys.exit("torch finds no GPU that it can use. Without one, try --rehearse.")
-        if not any(cache.glob("*.pkl")):
+        if not any(cache.rglob("*.pkl")):
             prepare(size, cache, scratch)
         os.environ["QABOT_HOME"] = str(shutil.copytree(cache, scratch / "home" / "cache").parent)
         sys.modules["gensim.models"] = None  # the cache must do, and word2vec is never part of `seconds`
