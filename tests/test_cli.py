@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +87,9 @@ def test_the_version_is_the_packages(cli):
 def test_a_run_from_a_later_version_asks_for_an_upgrade(run, cli):
     (run / "run.json").write_text('{"format": 99}')
     cli("ask", "hello", "--run", run, error="upgrade qabot")
+
+
+def test_the_small_install_asks_for_the_versions_of_the_full_one():
+    root = Path(__file__).parents[1]
+    small = {line for line in (root / "requirements-small.txt").read_text().splitlines() if not line.startswith("#")}
+    assert small < set(tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"])

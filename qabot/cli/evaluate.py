@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 from typer import Option
 
 import qabot
-from qabot.cli.options import AnswerColumn, Encoding, Json, QuestionColumn, Run
+from qabot.cli.options import AnswerColumn, Encoding, Json, QuestionColumn, Run, Threshold
 from qabot.text.display import printable
 
 if TYPE_CHECKING:
@@ -19,9 +20,13 @@ def evaluate(
     data: Annotated[
         str | None, Option(help="Other data, whose questions are the test. [default: the run's own]")
     ] = None,
-    split: Annotated[str, Option(help="valid or test.")] = "test",
+    split: Annotated[str | None, Option(help="valid or test. [default: test]")] = None,
     pool: Annotated[str | None, Option(help="100, 500, all or seed. [default: 500 on InsuranceQA, else all]")] = None,
     top_k: Annotated[str, Option(help="The values of k for accuracy@k.")] = "1,5,10",
+    threshold: Threshold = None,
+    precision: Annotated[
+        float | None, Option(help="Find the threshold at which this share of the answers is right, and save it.")
+    ] = None,
     as_json: Json = False,
     trec: Annotated[Path | None, Option(help="Write hybrid's TREC run here, and its qrels beside it.")] = None,
     report: Annotated[Path | None, Option(help="Write an HTML report here.")] = None,
@@ -38,8 +43,8 @@ def evaluate(
 
 
 def _json(evaluation: "Evaluation") -> str:
-    shown = ("questions", "skipped", "candidates", "protocol", "systems", "intervals", "notes")
-    return json.dumps({name: getattr(evaluation, name) for name in shown})
+    shown = ("questions", "skipped", "candidates", "protocol", "systems", "intervals", "answering", "notes")
+    return json.dumps(msgspec.to_builtins({name: getattr(evaluation, name) for name in shown}))
 
 
 def _table(evaluation: "Evaluation") -> str:
@@ -54,5 +59,11 @@ def _table(evaluation: "Evaluation") -> str:
     counts = f"{evaluation.questions:,} questions, {evaluation.candidates:,} candidates"
     if evaluation.skipped:
         counts += f"; {evaluation.skipped:,} more have no right answer among their candidates, and do not count"
-    lines = [evaluation.protocol, f"{counts}.", "", *table, "", "In percent. Ties count against the right answer."]
+    answering = evaluation.answering
+    if answering.unanswerable:
+        counts += f"; {answering.unanswerable:,} more should be refused"
+    shares = ", ".join(f"{name} {100 * getattr(answering, name):.1f}" for name in ("served", "precision", "overall"))
+    lines = [evaluation.protocol, f"{counts}.", "", *table, ""]
+    lines += [f"hybrid at the threshold {answering.threshold:.3g}: {shares}"]
+    lines += ["In percent. Ties count against the right answer."]
     return printable("\n".join(lines + evaluation.notes))

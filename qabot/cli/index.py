@@ -17,6 +17,9 @@ def index(
     run: Run = None,
     yes: Annotated[bool, Option("--yes", help="Allow replacing or removing most answers or questions.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List every change, and make none.")] = False,
+    check: Annotated[
+        Path | None, Option(help="A test file. If a question of it would turn from right to wrong, change nothing.")
+    ] = None,
     question_column: QuestionColumn = None,
     answer_column: AnswerColumn = None,
     encoding: Encoding = None,

@@ -44,14 +44,16 @@ def load_dataset(data: str, layout: Layout, valid: str | None = None) -> Dataset
     return from_rows(rows)
 
 
-def load_rows(data: str, layout: Layout) -> list[Row]:
-    return read_rows(Path(__file__).with_name("sample.csv") if data == "sample" else Path(data), layout)
+def load_rows(data: str, layout: Layout, keep_unanswered: bool = False) -> list[Row]:
+    return read_rows(
+        Path(__file__).with_name("sample.csv") if data == "sample" else Path(data), layout, keep_unanswered
+    )
 
 
-def load_rows_like(data: str, layout: Layout, earlier: Layout) -> list[Row]:
+def load_rows_like(data: str, layout: Layout, earlier: Layout, keep_unanswered: bool = False) -> list[Row]:
     """Read a later file for a run, with the columns that were named for its first one if this one has them too."""
     inherited = layout.over(structs.replace(earlier, encoding=None))
     if inherited != layout:
         with suppress(QabotError):
-            return load_rows(data, inherited)
-    return load_rows(data, layout)
+            return load_rows(data, inherited, keep_unanswered)
+    return load_rows(data, layout, keep_unanswered)

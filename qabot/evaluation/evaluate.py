@@ -1,4 +1,4 @@
-"""Scoring the three systems under a protocol."""
+"""Scoring the systems under a protocol."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,54 +6,50 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from qabot.data.dataset import keys_of
+from qabot.data.dataset import Question, keys_of
+from qabot.evaluation.answering import measure
 from qabot.evaluation.metrics import interval, ranking, right_ranks, summarize
 from qabot.evaluation.protocols import Protocol
+from qabot.evaluation.question_sets import ENOUGH
 from qabot.evaluation.results import Evaluation, Outcome
-from qabot.indexing.bm25 import BM25
-from qabot.ranking.candidates import encoder_cosines, search
-from qabot.ranking.fitting import ENOUGH, judges_stored_questions
+from qabot.evaluation.systems import Guess, baselines, hybrid
+from qabot.ragged import positions
 from qabot.runs.run import Run
 from qabot.storage import atomic
-from qabot.text.keywords import stems
-from qabot.text.words import plain
+from qabot.text.no_answer import NO_ANSWER
 
 TREC_DEPTH = 1000
 
 
-def score(run: Run, protocol: Protocol, top_k: Sequence[int], trec: Path | None = None) -> Evaluation:
-    index, questions, fusion = protocol.index, protocol.questions, run.record.fusion
-    answers = [entry.answer for entry in index.entries]
-    bm25 = BM25.build(map(plain, answers), stems)  # the usual baseline, not the index's variant
-    texts = [question.text for question in questions]
-    searches = search(index, run.encoder, texts, protocol.pools, protocol.hidden)
-    cosines = encoder_cosines(index, run.encoder, texts)
+def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, trec: Path | None = None) -> Evaluation:
+    index, questions, entries = protocol.index, protocol.questions, protocol.index.all_entries
 
-    ranks: dict[str, list[np.ndarray]] = {"encoder": [], "bm25": [], "hybrid": []}
+    def outcome(question: Question, guess: Guess, rank: int, expected: str) -> Outcome:
+        given = entries[guess.answer].answer
+        return Outcome(question.text, question.category, rank, guess.confidence, given, expected, guess.answered)
+
+    others = baselines(run, protocol)
+    guesses = hybrid(run, protocol, [question.text for question in questions], True, threshold)
+    ranks: dict[str, list[np.ndarray]] = {name: [] for name in (*others, "hybrid")}
     gains: dict[str, list[np.ndarray]] = {name: [] for name in ranks}
     outcomes, rankings = [], []
-    for number, found in enumerate(tqdm(searches, "evaluating", len(questions), leave=False, disable=None)):
-        question = questions[number]
-        candidates = protocol.pools[number] if protocol.pools else np.arange(len(index))
-        grades = np.zeros(len(index), int)
+    for number, guess in enumerate(tqdm(guesses, "evaluating", len(questions), leave=False, disable=None)):
+        question, candidates = questions[number], protocol.pools[number] if protocol.pools else np.arange(len(index))
+        grades = np.zeros(len(index), np.int32)
         grades[question.answers] = question.grades
         right = (grades := grades[candidates]) > 0
-        reranked = fusion.scores(found.evidence)
-        hybrid = found.retrieved.astype(float) - found.retrieved.max() + reranked.min() - 1  # the rest follow
-        hybrid[found.candidates] = reranked
-        systems = {"encoder": next(cosines), "bm25": bm25.similarity(stems(plain(question.text))), "hybrid": hybrid}
-        for name, scores in systems.items():
-            ranks[name].append(right_ranks(scores[candidates], right))
-            gains[name].append(grades[right][ranking(scores[candidates[right]], grades[right])])
-
-        given, expected = found.candidates[reranked.argmax()], max(question.answers, key=hybrid.__getitem__)
-        confidence = float(fusion.confidence(reranked, found.familiarity).max())
-        rank = int(ranks["hybrid"][-1][0])
-        outcomes.append(Outcome(question.text, question.category, rank, confidence, answers[given], answers[expected]))
+        for name in ranks:
+            scores = (next(others[name]) if name in others else guess.scores)[candidates]
+            ranks[name].append(right_ranks(scores, right))
+            gains[name].append(grades[right][ranking(scores[right], grades[right])])
+        expected = entries[max(question.answers, key=guess.scores.__getitem__)].answer
+        outcomes.append(outcome(question, guess, int(ranks["hybrid"][-1][0]), expected))
         if trec:
-            rankings.append(candidates[ranking(hybrid[candidates], grades)[:TREC_DEPTH]])
+            rankings.append(candidates[ranking(guess.scores[candidates], grades)[:TREC_DEPTH]])
     if trec:
         _write_trec(trec, protocol, rankings)
+    guesses = hybrid(run, protocol, [question.text for question in protocol.unanswerable], False, threshold)
+    unanswerable = [outcome(*each, 0, NO_ANSWER) for each in zip(protocol.unanswerable, guesses, strict=True)]
 
     first = {name: [int(found[0]) for found in system] for name, system in ranks.items()}
     return Evaluation(
@@ -65,28 +61,27 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], trec: Path | None 
         intervals={name: interval(best.count(1) / len(best), len(best)) for name, best in first.items()},
         ranks=first,
         outcomes=outcomes,
-        threshold=run.threshold,
-        calibrated=fusion.calibrated,
+        answering=measure(outcomes + unanswerable, threshold),
+        calibrated=run.record.fusion.calibrated,
         notes=_notes(protocol),
+        unanswerable=unanswerable,
     )
 
 
 def _notes(protocol: Protocol) -> list[str]:
-    notes, index = [], protocol.index
-    own = keys_of(protocol.questions)
-    asked = index.questions.answers[~np.isin(index.question_keys, [*protocol.hidden, *own])]
-    if not judges_stored_questions(protocol.questions, asked.tolist()):
+    notes, index, questions = [], protocol.index, protocol.questions
+    usable, others = ~np.isin(index.question_keys, protocol.hidden), 0
+    for question, key in zip(questions, keys_of(questions), strict=True):
+        stored = positions(index.questions.offsets, np.array(question.answers))[0]
+        others += (usable[stored] & (index.question_keys[stored] != key)).any()
+    if 2 * others <= len(questions):
         notes.append(
             "This measures answer matching only: most of these questions' answers have no other stored question. "
             "`ask` also matches stored questions, so it does better on rewordings of them."
         )
-    if protocol.trained_on:
-        notes.append(
-            f"The model was trained on {protocol.trained_on} of these questions; their stored copies are hidden."
-        )
-    if len(protocol.questions) < ENOUGH:
-        notes.append(f"With only {len(protocol.questions)} questions the figures are rough: mind the interval.")
-    return notes
+    if len(questions) < ENOUGH:
+        notes.append(f"With only {len(questions)} questions the figures are rough: mind the interval.")
+    return notes + protocol.notes
 
 
 def qrels_path(trec: Path) -> Path:

@@ -1,5 +1,7 @@
 """Among which candidates questions are ranked, and which of them count."""
 
+import itertools
+
 import numpy as np
 from msgspec import Struct
 
@@ -8,6 +10,7 @@ from qabot.errors import QabotError
 from qabot.evaluation.question_sets import QuestionSet
 from qabot.indexing.index import Index
 from qabot.runs.run import Run
+from qabot.text.no_answer import is_no_answer
 from qabot.text.words import digest
 
 _CANDIDATES = {
@@ -25,7 +28,8 @@ class Protocol(Struct):
     pools: list[np.ndarray] | None
     hidden: np.ndarray
     skipped: int
-    trained_on: int
+    unanswerable: list[Question]  # those that should be refused
+    notes: list[str]
 
 
 def make_protocol(run: Run, asked: QuestionSet, pool: str | None) -> Protocol:
@@ -41,14 +45,23 @@ def make_protocol(run: Run, asked: QuestionSet, pool: str | None) -> Protocol:
         raise QabotError("This data has no candidate pools: use `--pool all`.")
 
     index, indexed = run.index, set(run.index.answer_keys.tolist())
-    if added := [Entry(answer) for answer in asked.new_answers if digest(answer) not in indexed]:
+    if added := [
+        Entry(answer) for answer in asked.new_answers if digest(answer) not in indexed and not is_no_answer(answer)
+    ]:
         index = Index.build(index.all_entries + added, run.encoder, previous=index)
     position = {key: number for number, key in enumerate(index.answer_keys.tolist())}
     renumber = np.array([position.get(key, -1) for key in asked.answer_keys])  # -1: since removed from the index
 
-    questions, pools = [], []
+    texts = itertools.chain(asked.new_answers, (entry.answer for entry in index.all_entries))
+    refusals = {digest(text) for text in texts if is_no_answer(text)}
+
+    questions, pools, unanswerable = [], [], []
     for question in asked.questions:
-        right = renumber[question.answers]
+        refused = np.array([asked.answer_keys[answer] in refusals for answer in question.answers])
+        if refused.all():
+            unanswerable.append(question)
+            continue
+        right = np.where(refused, -1, renumber[question.answers])
         grades = dict(zip(right.tolist(), question.grades, strict=False))
         right = right[right >= 0]
         if pool != "all":
@@ -64,7 +77,6 @@ def make_protocol(run: Run, asked: QuestionSet, pool: str | None) -> Protocol:
     if not questions:
         raise QabotError("No question has a right answer among its candidates, so there is nothing to evaluate.")
     description = f"{asked.name}, ranking {_CANDIDATES[pool]}"
-    skipped = len(asked.questions) - len(questions)
-    return Protocol(
-        description, index, questions, pools or None, np.array(asked.hidden, np.int64), skipped, asked.trained_on
-    )
+    skipped = len(asked.questions) - len(questions) - len(unanswerable)
+    hidden = np.array(asked.hidden, np.int64)
+    return Protocol(description, index, questions, pools or None, hidden, skipped, unanswerable, [*asked.notes])

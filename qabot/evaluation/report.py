@@ -1,6 +1,6 @@
 """An evaluation as one self-contained HTML page."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -18,6 +18,8 @@ from qabot.text.display import printable
 
 LARGEST_K = 20
 MISSES_SHOWN = 20
+CONFUSIONS_SHOWN = 10
+CALIBRATION_BINS = 5
 
 
 class Score(Struct):
@@ -31,15 +33,18 @@ class Score(Struct):
 def write_report(path: Path, evaluation: Evaluation, history: list[Epoch], title: str) -> None:
     """Write a page that needs no scripts, no network and no other file."""
     outcomes = evaluation.outcomes
-    answered = [outcome for outcome in outcomes if outcome.confidence >= evaluation.threshold]
-    misses = [outcome for outcome in outcomes if outcome.rank > 1]
+    asked = outcomes + evaluation.unanswerable
+    answered = [outcome for outcome in asked if outcome.answered and outcome.confidence >= evaluation.threshold]
+    misses = [outcome for outcome in asked if outcome.rank > 1 or (outcome.answered and not outcome.rank)]
     page = _template().render(
         title=title,
         evaluation=evaluation,
         metrics=list(dict.fromkeys(metric for scores in evaluation.systems.values() for metric in scores)),
         systems=list(dict.fromkeys([*evaluation.systems, *(name for epoch in history for name in epoch.accuracy)])),
         top_k_chart=_top_k_chart(evaluation),
-        coverage_chart=_coverage_chart(outcomes, answered),
+        coverage_chart=_coverage_chart(asked, answered),
+        calibration_chart=_calibration_chart(asked),
+        confusions=_confusions(misses),
         answered=_score(answered) if answered else None,
         history=history,
         loss_chart=_loss_chart(history),
@@ -72,7 +77,7 @@ def _template() -> jinja2.Template:
 
 def _score(outcomes: list[Outcome]) -> Score:
     ranks = [outcome.rank for outcome in outcomes]
-    return Score(len(ranks), fmean(rank == 1 for rank in ranks), fmean(1 / rank for rank in ranks))
+    return Score(len(ranks), fmean(rank == 1 for rank in ranks), fmean(rank and 1 / rank for rank in ranks))
 
 
 def _categories(outcomes: list[Outcome]) -> list[tuple[str, Score]]:
@@ -115,6 +120,22 @@ def _coverage_chart(outcomes: list[Outcome], answered: list[Outcome]) -> Chart |
     threshold = (len(answered) / len(outcomes), _score(answered).accuracy) if answered else None
     x_axis = Axis("share of questions answered", [0, 0.25, 0.5, 0.75, 1], ".0%")
     return accuracy_chart("Accuracy against coverage", x_axis, {"hybrid": coverage_curve(outcomes)}, threshold)
+
+
+def _calibration_chart(outcomes: list[Outcome]) -> Chart | None:
+    bins = defaultdict(list)
+    for outcome in outcomes:
+        bins[min(int(outcome.confidence * CALIBRATION_BINS), CALIBRATION_BINS - 1)].append(outcome)
+    points = [(fmean(each.confidence for each in bins[n]), _score(bins[n]).accuracy) for n in sorted(bins)]
+    x_axis = Axis("confidence", [0, 0.25, 0.5, 0.75, 1], ".0%")
+    return accuracy_chart("Calibration", x_axis, {"ideal": [(0, 0), (1, 1)], "hybrid": points}) if points else None
+
+
+def _confusions(misses: list[Outcome]) -> list[tuple[str, str, int, str]]:
+    """The pairs of answers most often taken for each other, either way round: how often, and for which question."""
+    pairs = [(*sorted([miss.expected, miss.given]),) for miss in misses]
+    examples = {pair: miss.question for pair, miss in zip(pairs, misses, strict=True)}
+    return [(pair[0], pair[1], count, examples[pair]) for pair, count in Counter(pairs).most_common(CONFUSIONS_SHOWN)]
 
 
 def _epoch_axis(history: list[Epoch]) -> Axis:

@@ -1,16 +1,22 @@
 """Measuring a run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import structs
 
 from qabot.data.sources import Columns, StrPath, layout_of, source_of
 from qabot.errors import QabotError, needs_full_install
+from qabot.evaluation.answering import find_threshold
 from qabot.evaluation.evaluate import qrels_path, score
+from qabot.evaluation.metrics import interval
 from qabot.evaluation.protocols import make_protocol
 from qabot.evaluation.question_sets import choose_questions
 from qabot.evaluation.results import Evaluation
 from qabot.runs.bot import Bot
-from qabot.runs.folder import check_output
+from qabot.runs.folder import check_output, writing
+from qabot.runs.run import Run, open_run, save_run
 
 
 @needs_full_install
@@ -18,18 +24,27 @@ def evaluate(
     run: StrPath | None = None,
     data: StrPath | None = None,
     *,
-    split: str = "test",
+    split: str | None = None,
     pool: str | int | None = None,
     top_k: Sequence[int] = (1, 5, 10),
+    threshold: float | None = None,
+    precision: float | None = None,
     trec: StrPath | None = None,
     report: StrPath | None = None,
     question_column: Columns = None,
     answer_column: str | None = None,
     encoding: str | None = None,
 ) -> Evaluation:
-    """Score a run (the latest by default) on its own held-out questions, or on those of `data`."""
+    """Score a run (the latest by default) on its own questions, or on those of `data`.
+
+    With `precision`, first find the threshold that gives it, and save that in the run.
+    """
     if not top_k or min(top_k) < 1:
         raise QabotError("Each k of top-k must be 1 or more.")
+    if (threshold is not None and not 0 <= threshold <= 1) or (precision is not None and not 0 < precision < 1):
+        raise QabotError("The threshold and the precision must lie between 0 and 1.")
+    if precision and (threshold is not None or split == "test" or pool not in (None, "all")):
+        raise QabotError("--precision chooses the threshold, on the validation split or --data and among all answers.")
     opened, data = Bot(run).run, source_of(data) if data else None
     plan = opened.record.plan
     outputs = [Path(path) for path in (report, trec, trec and qrels_path(Path(trec))) if path]
@@ -38,13 +53,34 @@ def evaluate(
     for output in outputs:
         check_output(output, [Path(source) for source in (data, plan.data, plan.valid) if source])
 
-    asked = choose_questions(opened, data, split, layout_of(question_column, answer_column, encoding))
+    layout, ks = layout_of(question_column, answer_column, encoding), sorted({1, *top_k})
     with opened.checked_on_failure():
-        protocol = make_protocol(opened, asked, None if pool is None else str(pool))
-        evaluation = score(opened, protocol, sorted({1, *top_k}), Path(trec) if trec else None)
+        asked = choose_questions(opened, data, split, "valid" if precision else "test", layout)
+        protocol = make_protocol(opened, asked, "all" if precision else None if pool is None else str(pool))
+        if precision:
+            trial = score(opened, protocol, ks, threshold=0)
+            threshold = find_threshold(trial.outcomes + trial.unanswerable, precision)
+            _save_threshold(opened, threshold)
+        threshold = opened.threshold if threshold is None else threshold
+        evaluation = score(opened, protocol, ks, threshold, Path(trec) if trec else None)
+    if precision:
+        answered = sum(each.answered for each in evaluation.outcomes + evaluation.unanswerable)
+        low, high = interval(evaluation.answering.precision, answered)
+        evaluation.notes.append(
+            f"Saved the threshold {threshold:.3f} in the run. Its precision is {evaluation.answering.precision:.1%} "
+            f"over {answered:,} answers (95% interval: {low:.1%} to {high:.1%})."
+        )
     if report:
         from qabot.evaluation.report import write_report
 
         title = f"{' and '.join(each.model for each in plan.config.models)} on {Path(plan.data).name}"
         write_report(Path(report), evaluation, opened.record.trainings[0].history, title)
     return evaluation
+
+
+def _save_threshold(measured: Run, threshold: float) -> None:
+    with writing(measured.folder):
+        run = open_run(measured.folder, measured.encoder)
+        if run.record.index != measured.record.index:
+            raise QabotError("Nothing was saved: the run changed while it was measured. Try again.")
+        save_run(replace(run, record=structs.replace(run.record, threshold=threshold)))

@@ -9,8 +9,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from qabot.data.dataset import entries_of
+from qabot.data.rows import Layout
 from qabot.data.sources import Columns, StrPath, layout_of, load_rows_like, source_of
 from qabot.errors import QabotError
+from qabot.evaluation.expected import note_lacking, read_expected
+from qabot.evaluation.regressions import regressions
 from qabot.indexing.changes import Change, Edit
 from qabot.indexing.index import Index
 from qabot.runs.folder import EDITED, UNFINISHED, find_run, writing
@@ -37,6 +40,7 @@ def index(
     *,
     yes: bool = False,
     dry_run: bool = False,
+    check: StrPath | None = None,
     question_column: Columns = None,
     answer_column: str | None = None,
     encoding: str | None = None,
@@ -44,6 +48,7 @@ def index(
     """Make a run's index match `file`, encoding only what changed.
 
     An edit that replaces or removes most answers or most questions needs `yes`. `dry_run` only finds the changes.
+    `check` names a test file: if one of its questions would turn from right to wrong, nothing is changed.
     """
     folder, layout = find_run(run), layout_of(question_column, answer_column, encoding)
     with nullcontext() if dry_run else writing(folder), (old := open_run(folder)).checked_on_failure():
@@ -55,10 +60,24 @@ def index(
                 shown = [*map(str, edit.changes[:SHOWN]), "... (--dry-run lists them all)"][: len(edit.changes)]
                 raise QabotError("\n  ".join([f"{doubts} {advice}", *shown]))
             log.warning("%s %s", doubts, advice)
-        if not dry_run:
-            _save(replace(old, index=Index.build(edit.entries, old.encoder, old.index, version)))
+        if check or not dry_run:
+            new = replace(old, index=Index.build(edit.entries, old.encoder, old.index, version))
+            if check:
+                _check(old, new, edit, source_of(check))
+            if not dry_run:
+                _save(new)
     counts = Counter(change.kind for change in edit.changes)
     return Changes(folder, counts["added"], counts["changed"], counts["removed"], edit.changes)
+
+
+def _check(old: Run, new: Run, edit: Edit, tests: str) -> None:
+    rows = read_expected(tests, Layout(), old.record.plan.layout, [*edit.old, *edit.entries])
+    for note in note_lacking(rows, [*edit.old, *edit.entries], "Their questions cannot be checked."):
+        log.warning("%s", note)
+    if broken := regressions(old, new, edit, rows):
+        summary = f"Nothing was changed: {len(broken):,} of the questions in {tests} would turn from right to wrong."
+        raise QabotError("\n  ".join([summary, *broken]))
+    log.info("No question in %s turns from right to wrong.", tests)
 
 
 def _save(run: Run) -> None:

@@ -25,7 +25,7 @@ from qabot.inference.model import Model
 from qabot.runs.bot import Bot
 from qabot.runs.folder import EDITED, UNFINISHED, data_fingerprint, mark_latest, writing
 from qabot.runs.record import FORMAT, HeldOut, Plan, Record, Training
-from qabot.runs.run import Run, read_entries, save_run
+from qabot.runs.run import Run, read_entries, save_run, saved_threshold
 from qabot.storage import unique_name
 from qabot.training import ranks
 from qabot.training.families import family_of
@@ -160,6 +160,8 @@ def _publish(folder: Path, plan: Plan, dataset: Dataset, models: list[tuple[Mode
     if earlier and (folder / UNFINISHED / EDITED).exists():
         log.info("Keeping the answers that `qabot index` gave the run while this training was stopped.")
         index = Index.build(earlier, encoder, previous=index, version=version + 1)
+    if (threshold := saved_threshold(folder)) is not None:
+        log.warning("The saved threshold %.3f was the old model's, and is cleared: see `eval --precision`.", threshold)
     record = Record(FORMAT, plan, trainings, fusion, held_out=f"{unique_name('held-out')}.msgpack")
     save_run(Run(folder, record, encoder, index), held_out)
     mark_latest(folder)

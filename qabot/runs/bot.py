@@ -8,7 +8,7 @@ import numpy as np
 
 from qabot.errors import QabotError
 from qabot.indexing.filters import Where
-from qabot.ranking.reply import Reply, replies
+from qabot.ranking.reply import Reply
 from qabot.runs.folder import find_run
 from qabot.runs.record import Record
 from qabot.runs.run import open_run, stamp, upgrade
@@ -50,19 +50,13 @@ class Bot:
     ) -> Iterator[Reply]:
         """Like `ask` for each question, and faster."""
         run, questions = self.run, _checked(questions)
-        threshold = run.threshold if threshold is None else threshold
-        if top_k < 1 or not 0 <= threshold <= 1:
+        if top_k < 1 or not 0 <= (threshold or 0) <= 1:
             raise QabotError("top_k must be at least 1, and the threshold between 0 and 1.")
         if (longest := max(map(len, questions), default=0)) > MAX_QUESTION:
             raise QabotError(f"A question has {longest:,} characters; the limit is {MAX_QUESTION:,}.")
         with run.checked_on_failure():
             selection = run.index.fields.select(where) if where else None
-
-        def answer() -> Iterator[Reply]:
-            with run.checked_on_failure():
-                yield from replies(run.index, run.encoder, run.record.fusion, questions, top_k, threshold, selection)
-
-        return answer()
+        return run.replies(questions, top_k, threshold, selection)
 
     def encode_query(self, texts: Sequence[str]) -> np.ndarray:
         """One float32 unit row for each question."""

@@ -1,7 +1,7 @@
 """One version of a finished run: opening it, and replacing it in one step."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +12,12 @@ from msgspec import Struct, structs
 from qabot.config import THRESHOLD
 from qabot.data.dataset import Entry
 from qabot.errors import QabotError
+from qabot.indexing.filters import Selection
 from qabot.indexing.index import Index, IndexManifest
 from qabot.inference.encoder import TextEncoder
 from qabot.inference.manifest import MANIFEST
 from qabot.inference.model import Model
+from qabot.ranking.reply import Reply, replies
 from qabot.runs import migration
 from qabot.runs.folder import RECORD, own_paths, remove, writing
 from qabot.runs.record import FORMAT, HeldOut, Record
@@ -34,6 +36,13 @@ class Run:
     @property
     def threshold(self) -> float:
         return THRESHOLD if self.record.threshold is None else self.record.threshold
+
+    def replies(
+        self, questions: Sequence[str], top_k: int, threshold: float | None = None, selection: Selection | None = None
+    ) -> Iterator[Reply]:
+        threshold = self.threshold if threshold is None else threshold
+        with self.checked_on_failure():
+            yield from replies(self.index, self.encoder, self.record.fusion, questions, top_k, threshold, selection)
 
     def held_out(self) -> HeldOut:
         return read(self.folder / self.record.held_out, HeldOut)
@@ -110,6 +119,12 @@ def save_run(run: Run, held_out: HeldOut | None = None) -> None:
         raise
     kept = {*record.models, record.held_out, place.name, manifest.name, *read(manifest, IndexManifest).files}
     remove(path for path in [*place.iterdir(), *own_paths(folder)] if path.name not in kept)
+
+
+def saved_threshold(folder: Path) -> float | None:
+    with suppress(QabotError):
+        return read(folder / RECORD, Record).threshold
+    return None
 
 
 def _format(folder: Path) -> int:

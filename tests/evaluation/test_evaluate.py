@@ -47,7 +47,11 @@ def test_the_interval_is_wilsons():
 
 def test_the_trec_files_give_the_printed_figures(bot, cli, tmp_path):
     result = cli("eval", "--run", bot.folder, "--json", "--top-k", "1,5", "--trec", tmp_path / "run.txt").json()
-    assert (result["questions"], result["skipped"], list(result["systems"])) == (36, 0, ["encoder", "bm25", "hybrid"])
+    assert (result["questions"], result["skipped"], list(result["systems"])) == (
+        36,
+        0,
+        ["encoder", "bm25", "bm25+questions", "hybrid"],
+    )
     run = pytrec_eval.parse_run((tmp_path / "run.txt").read_text().splitlines())
     qrels = pytrec_eval.parse_qrel((tmp_path / "run.txt.qrels").read_text().splitlines())
     assert all(a > b for scores in run.values() for a, b in itertools.pairwise(scores.values()))
@@ -83,8 +87,8 @@ def test_no_question_is_scored_against_its_own_stored_copy(table, tmp_path):
     bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=0)
     for data in (None, tmp_path / "faq.csv", table(rows[:20], name="some.csv")):
         evaluation = qabot.evaluate(bot.folder, data)
-        assert evaluation.questions == 20
-        assert evaluation.systems["hybrid"]["accuracy@1"] <= 0.1
+        assert evaluation.questions == (20 if data else 180)  # an untrained model is cross-validated
+        assert all(metrics["accuracy@1"] <= 0.1 for metrics in evaluation.systems.values())
         assert "answer matching only" in evaluation.notes[0]
     assert [reply.results[0].answer for reply in bot.ask_many([row[0] for row in rows])] == [row[1] for row in rows]
 
@@ -96,7 +100,7 @@ def test_pools_limit_the_candidates_and_their_order_is_no_signal(bot, sample_row
         return QuestionSet("pooled", questions, bot.run.index.answer_keys.tolist(), [], [])
 
     forward, backward = (
-        score(bot.run, make_protocol(bot.run, exam(pool), None), [1]) for pool in ([0, 1, 2], [2, 1, 0])
+        score(bot.run, make_protocol(bot.run, exam(pool), None), [1], 0.3) for pool in ([0, 1, 2], [2, 1, 0])
     )
     assert forward == backward
     assert (forward.questions, forward.skipped, forward.candidates) == (1, 1, 3)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from qabot.errors import QabotError
 from qabot.evaluation import charts
 from qabot.evaluation.report import MISSES_SHOWN, coverage_curve, write_report
-from qabot.evaluation.results import Evaluation, Outcome
+from qabot.evaluation.results import Answering, Evaluation, Outcome
 from qabot.runs.record import Epoch
 
 OUTCOMES = [
@@ -25,7 +25,7 @@ EVALUATION = Evaluation(
     intervals={"bm25": (0.046, 0.699), "hybrid": (0.15, 0.85)},
     ranks={"bm25": [1, 2, 4, 4], "hybrid": [1, 3, 2, 1]},
     outcomes=OUTCOMES,
-    threshold=0.5,
+    answering=Answering(0.5, 0, 0.4, 0.5, 0.667, 0.5),
     calibrated=True,
     notes=["Few questions were held out."],
 )
@@ -65,7 +65,8 @@ def test_shows_the_protocol_notes_metrics_and_charts(report):
     assert EVALUATION.protocol in page.text
     assert EVALUATION.notes[0] in page.text
     assert "bm25 hybrid accuracy@1 25.0% 4.6% to 69.9% 50.0% 15.0% to 85.0% mrr 50.0% 70.8%" in page.text
-    assert page.charts == ["Accuracy against k", "Accuracy against coverage", "Training loss", "Valid accuracy@1"]
+    assert page.charts[:3] == ["Accuracy against k", "Accuracy against coverage", "Calibration"]
+    assert page.charts[3:] == ["Training loss", "Valid accuracy@1"]
 
 
 def test_needs_no_scripts_and_no_other_file(report):
@@ -84,13 +85,23 @@ def test_equally_confident_questions_are_covered_together():
 
 
 def test_says_what_the_threshold_does(report):
-    assert "it answers 75.0% of them and gets 66.7% of those right" in report(threshold=0.7).text
-    assert "it answers none of them" in report(threshold=0.95).text
+    assert (
+        "it answers 75.0% of them and gets 66.7% of those right" in report(answering=Answering(0.7, 0, 0, 0, 0, 0)).text
+    )
+    assert "it answers none of them" in report(answering=Answering(0.95, 0, 0, 0, 0, 0)).text
 
 
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_says_when_confidence_is_uncalibrated(report, calibrated):
     assert ("uncalibrated" in report(calibrated=calibrated).text) is not calibrated
+
+
+def test_shows_calibration_and_the_pairs_that_are_confused_either_way_round(report):
+    reverse = Outcome("Does it renew?", "", 2, 0.9, "At any time.", "It renews.")
+    text = report(outcomes=[*OUTCOMES, reverse], unanswerable=[Outcome("Zebras?", "", 0, 0.7, "Monthly.", "")]).text
+    assert "2 times Does it renew? At any time. It renews. 1 time" in text
+    assert "hybrid at 70%: 0.333 hybrid at 90%: 0.500" in text
+    assert "Zebras? confidence 0.70 should be refused" in text
 
 
 def test_categories_come_weakest_first(report):
@@ -105,7 +116,7 @@ def test_the_most_confident_misses_come_first(report):
     text = report().text
     assert text.index("Can I cancel?") < text.index("Is hail covered?")
     assert "How do I pay?" not in text
-    assert report(outcomes=[OUTCOMES[1]] * 100).text.count("Is hail covered?") == MISSES_SHOWN
+    assert report(outcomes=[OUTCOMES[1]] * 100).text.count("Is hail covered?") == MISSES_SHOWN + 1  # a confusion
 
 
 @pytest.mark.parametrize(
@@ -118,7 +129,7 @@ def test_the_most_confident_misses_come_first(report):
     ],
 )
 def test_draws_only_the_training_curves_that_exist(report, history, curves):
-    assert report(history=history).charts[2:] == curves
+    assert report(history=history).charts[3:] == curves
 
 
 def test_a_perfect_score_on_one_candidate(report):
@@ -143,7 +154,7 @@ def test_no_questions(report):
 )
 def test_users_text_stays_text(report, text, shown):
     page = report(title=text, protocol=text, notes=[text], outcomes=[Outcome(text, text, 2, 0.9, text, text)])
-    assert page.text.count(shown) == 9  # the title and the category appear twice
+    assert page.text.count(shown) == 12  # the title, the category and the miss appear twice
     assert "script" not in page.tags
 
 

@@ -67,7 +67,7 @@ def test_a_read_only_one_opens_unchanged(old, monkeypatch):
     for writer in ("pathlib.Path.touch", "pathlib.Path.mkdir", "filelock.FileLock.acquire"):
         monkeypatch.setattr(writer, refuse)
     assert_whole(old)
-    assert qabot.evaluate(old).questions == 4
+    assert qabot.evaluate(old, split="test").questions == 4
     assert files(old) == before
 
 

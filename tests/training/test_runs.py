@@ -86,7 +86,7 @@ def test_a_damaged_run_can_be_overwritten_and_users_files_beside_it_stay(run, pa
     next(run.glob(pattern)).unlink()
     (run / "tokenizer.json").write_text("mine")
     qabot.train("sample", "bag", run, overwrite=True, epochs=0)
-    assert qabot.evaluate(run).questions == 36
+    assert qabot.evaluate(run, split="test").questions == 36
     assert (run / "tokenizer.json").read_text() == "mine"
     assert len(list(run.glob("[!.]*"))) == 5
 
