@@ -7,6 +7,5 @@ def test_a_bilstm_learns_real_customers_questions(shared_data, tmp_path):
     folder = shared_data / "faq-suite" / "bank10"
     bot = qabot.train(folder / "faq.csv", "maxpool", tmp_path / "run")
     systems = qabot.evaluate(bot.folder, folder / "asked.csv").systems
-    print(systems)
-    assert systems["encoder"]["accuracy@1"] >= 0.55
+    assert systems["encoder"]["accuracy@1"] >= 0.68
     assert systems["hybrid"]["accuracy@1"] >= 0.76

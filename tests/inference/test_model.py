@@ -3,7 +3,16 @@ import pytest
 import torch
 
 import qabot
+from qabot.data.rows import Layout
+from qabot.data.sources import load_dataset
 from qabot.encoders import Encoder, WordEmbedding, real_tokens
+from qabot.indexing.index import Index
+from qabot.inference.encoder import TextEncoder
+from qabot.inference.model import Model
+from qabot.training.export import torch_forward
+from qabot.training.matching import token_scores
+from qabot.training.texts import Spans
+from tests.gpu.toys import toy_trainer
 
 
 @pytest.mark.parametrize("settings", [{"token_reach": 2}, {"model": "last", "separate_towers": True}])
@@ -36,3 +45,22 @@ def test_a_class_can_be_the_model_and_declare_settings_of_its_own(tmp_path):
     for bad in ({"width": "wide"}, {"depth": 2}):
         with pytest.raises(qabot.QabotError, match=r"Bad setting.*, width\.$"):
             qabot.train("sample", Projected, **bad)
+
+
+def test_token_matching_in_an_index_is_that_of_training():
+    trainer = toy_trainer("maxpool", "cpu", token_size=64)
+    trainer.train_epoch(1)
+    dataset, rows, encoded = load_dataset("sample", Layout()), np.arange(20), []
+    for role in ("query", "document"):
+        order, bounds = trainer.texts[role].arrange(rows)
+        spans = Spans(*torch.from_numpy(bounds), bounds[1])
+        encoded.append((order, trainer.texts[role].encode(trainer.model.eval().tower(role), spans)))
+    (asked, questions), (answered, answers) = encoded
+    expected = token_scores(questions, answers).detach().numpy()
+
+    encoder = TextEncoder([Model.new(trainer.config, trainer.tokenizer, torch_forward(trainer.model), None, None)])
+    passages = Index.build(dataset.entries, encoder).passages
+    vectors = encoder.encode([dataset.train[row].text for row in asked], "query")
+    found = np.array([passages.match_tokens(vectors.of(row), passages.offsets[answered]) for row in rows])
+    assert np.abs(found - expected).max() < 0.04  # the index keeps 4 bits a number
+    assert np.abs(found - expected).mean() < 0.1 * expected.std()
