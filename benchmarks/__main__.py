@@ -74,7 +74,7 @@ def _line(row: Row, earlier: Row | None) -> str:
         f"{row['ratio']:.2f}",
         f"{row['peak_bytes'] / 1e9:.2f} GB",
         f"{earlier['mean'] / mean:.2f}" if earlier else "",
-    )
+    ) + "".join(f"  {name} {size:.1f} MB" for name, size in row["megabytes"].items())
 
 
 main()

@@ -28,6 +28,8 @@ CASES = {
     "train": Case(_sides(cli="commands:train_cli", api="commands:train"), least_runs=1),
     "eval": Case(_sides(cli="commands:evaluate_cli", api="commands:evaluate"), least_runs=1),
     "index": Case(_sides(cli="commands:index_cli", api="commands:index"), least_runs=1),
+    "edit": Case(_sides(cli="commands:edit_cli", api="commands:edit")),
+    "published": Case(_sides(cli="commands:published_cli"), sizes=["usual"]),
     "epoch": Case(_sides(qabot="steps:epoch", plain="plain:epoch")),
     "encode": Case(_sides(api="commands:encode", plain="plain:encode", minilm="minilm:encode")),
     "build": Case(_sides(api="commands:build"), least_runs=1),

@@ -1,6 +1,8 @@
 """qabot as users call it: through the CLI, and through the API."""
 
+import os
 import shutil
+from pathlib import Path
 
 import qabot
 from benchmarks.task import Task, cli, python
@@ -45,6 +47,21 @@ def index_cli(workload: Workload) -> Task:
 def index(workload: Workload) -> Task:
     edited = workload.edited
     return _on_a_copy(Task(lambda: qabot.index(edited, workload.folder / "copy")), workload)
+
+
+def edit_cli(workload: Workload) -> Task:
+    return _on_a_copy(cli("index", workload.edited_once, "--run", workload.folder / "copy"), workload)
+
+
+def edit(workload: Workload) -> Task:
+    edited = workload.edited_once
+    return _on_a_copy(Task(lambda: qabot.index(edited, workload.folder / "copy")), workload)
+
+
+def published_cli(workload: Workload) -> Task:
+    """A run from a FAQ with the default published model, which the warm-up converts."""
+    task = cli("train", "--data", workload.faq, "--out", (run := workload.folder / "faq"), "--overwrite")
+    return task._replace(warm_up=task.run, megabytes=lambda: {"run": sum(_megabytes(run, "**/*").values())})
 
 
 def encode(workload: Workload) -> Task:
@@ -99,4 +116,19 @@ def _cached(task: Task, workload: Workload) -> Task:
 
 
 def _on_a_copy(task: Task, workload: Workload) -> Task:
-    return task._replace(reset=lambda: shutil.copytree(workload.run, workload.folder / "copy", dirs_exist_ok=True))
+    copy = workload.folder / "copy"
+
+    def reset() -> None:
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(workload.run, copy)
+        os.sync()  # or the edit would wait for the copy to reach the disk
+
+    def megabytes() -> dict[str, float]:
+        before, after = (_megabytes(run, "index-*/*") for run in (workload.run, copy))
+        return {"index": sum(before.values()), "written": sum(after[name] for name in after.keys() - before)}
+
+    return task._replace(reset=reset, megabytes=megabytes)
+
+
+def _megabytes(folder: Path, pattern: str) -> dict[Path, float]:
+    return {path.relative_to(folder): path.stat().st_size / 1e6 for path in folder.glob(pattern)}

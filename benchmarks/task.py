@@ -13,6 +13,7 @@ class Task(NamedTuple):
     warm_up: Callable[[], object] = lambda: None
     reset: Callable[[], object] = lambda: None  # before each run, untimed
     peak: Callable[[], int] | None = None  # the peak memory, if the work happens in another process
+    megabytes: Callable[[], dict[str, float]] = dict  # sizes on disk, after the last run
 
 
 def python(*arguments: object) -> Task:

@@ -25,7 +25,8 @@ def main(case: str, side: str, size: str, work: str, device: str) -> None:
         seconds.append(time.perf_counter() - start)
     peak = task.peak() if task.peak else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     unit = 1 if sys.platform == "darwin" else 1024
-    print(json.dumps({"seconds": [each * task.scale for each in seconds], "peak_bytes": peak * unit}))
+    seconds = [each * task.scale for each in seconds]
+    print(json.dumps({"seconds": seconds, "peak_bytes": peak * unit, "megabytes": task.megabytes()}))
 
 
 main(*sys.argv[1:])

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import random
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.task import cli
@@ -59,6 +60,15 @@ class Workload:
         """The data with one answer in a hundred changed."""
         return self._made("edited.csv", _write_edited)
 
+    @property
+    def edited_once(self) -> Path:
+        return self._made("edited-once.csv", partial(_write_edited, every=10**9))
+
+    @property
+    def faq(self) -> Path:
+        """500 rows, each of a question and its answer's first sentence."""
+        return self._made("faq.csv", _write_faq)
+
     def _made(self, name: str, write: Callable[["Workload", Path], None]) -> Path:
         if not (self.folder / name).exists():  # in another process, so that it adds nothing to this one's peak memory
             with atomic(self.folder / name) as scratch, multiprocessing.get_context("fork").Pool(1) as pool:
@@ -84,9 +94,14 @@ def _write_questions(workload: Workload, path: Path) -> None:
     path.write_text("".join(f"So {each}\n" for each in random.Random(0).sample(stored, QUESTIONS)), encoding="utf-8")
 
 
-def _write_edited(workload: Workload, path: Path) -> None:
-    changed = set(workload.answers()[::100])
+def _write_edited(workload: Workload, path: Path, every: int = 100) -> None:
+    changed = set(workload.answers()[::every])
     _write_rows(path, [[question, answer + " Edited." * (answer in changed)] for question, answer in workload.rows()])
+
+
+def _write_faq(workload: Workload, path: Path) -> None:
+    rows = [[question, answer.split(". ")[0]] for question, answer in workload.rows() if question]
+    _write_rows(path, random.Random(0).sample(rows, 500))
 
 
 def _write_rows(path: Path, rows: list[list[str]]) -> None:
