@@ -1,5 +1,7 @@
 """The command line: options in, tables and messages out."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -18,6 +20,9 @@ class _Messages(logging.Handler):
 def main() -> None:
     # By default torch's idle threads spin for so long that one other busy program slows training tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # A file's rows are many small objects that all stay in use, so looking for garbage among them is time lost.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("qabot")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
