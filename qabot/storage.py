@@ -15,11 +15,11 @@ T = TypeVar("T")
 SCRATCH = ".*.[0-9]*.partial"  # what a killed `atomic` leaves
 
 
-def home(kind: Literal["downloads", "cache", "runs"]) -> Path:
+def home(kind: Literal["downloads", "cache", "runs", "logs"]) -> Path:
     """The folder for one kind of file: under QABOT_HOME, else in the platform's user folders."""
     if root := os.environ.get("QABOT_HOME"):
         return Path(root).expanduser() / kind
-    base = platformdirs.user_data_path if kind == "runs" else platformdirs.user_cache_path
+    base = platformdirs.user_data_path if kind in ("runs", "logs") else platformdirs.user_cache_path
     return base("qabot") / kind
 
 

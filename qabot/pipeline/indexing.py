@@ -16,6 +16,7 @@ from qabot.evaluation.expected import note_lacking, read_expected
 from qabot.evaluation.regressions import regressions
 from qabot.indexing.changes import Change, Edit
 from qabot.indexing.index import Index
+from qabot.runs.corrected import follow_edit, with_corrections
 from qabot.runs.folder import EDITED, UNFINISHED, find_run, writing
 from qabot.runs.run import Run, open_run, save_run
 
@@ -63,7 +64,7 @@ def index(
         if check or not dry_run:
             new = replace(old, index=Index.build(edit.entries, old.encoder, old.index, version))
             if check:
-                _check(old, new, edit, source_of(check))
+                _check(with_corrections(old), with_corrections(new), edit, source_of(check))
             if not dry_run:
                 _save(new)
     counts = Counter(change.kind for change in edit.changes)
@@ -84,3 +85,4 @@ def _save(run: Run) -> None:
     if (run.folder / UNFINISHED).is_dir():  # or resuming that training would undo this edit
         (run.folder / UNFINISHED / EDITED).touch()
     save_run(run)
+    follow_edit(run)

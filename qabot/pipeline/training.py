@@ -23,6 +23,7 @@ from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
 from qabot.inference.model import Model
 from qabot.runs.bot import Bot
+from qabot.runs.corrected import follow_edit, warn_of_left_behind
 from qabot.runs.folder import EDITED, UNFINISHED, data_fingerprint, mark_latest, writing
 from qabot.runs.record import FORMAT, HeldOut, Plan, Record, Training
 from qabot.runs.run import Run, read_entries, save_run, saved_threshold
@@ -163,8 +164,10 @@ def _publish(folder: Path, plan: Plan, dataset: Dataset, models: list[tuple[Mode
     if (threshold := saved_threshold(folder)) is not None:
         log.warning("The saved threshold %.3f was the old model's, and is cleared: see `eval --precision`.", threshold)
     record = Record(FORMAT, plan, trainings, fusion, held_out=f"{unique_name('held-out')}.msgpack")
-    save_run(Run(folder, record, encoder, index), held_out)
+    save_run(run := Run(folder, record, encoder, index), held_out)
     mark_latest(folder)
+    follow_edit(run)
+    warn_of_left_behind(run)
 
 
 def _settings(recipe: StrPath | None, given: dict[str, Any]) -> dict[str, Any]:

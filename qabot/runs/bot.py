@@ -9,6 +9,8 @@ import numpy as np
 from qabot.errors import QabotError
 from qabot.indexing.filters import Where
 from qabot.ranking.reply import Reply
+from qabot.runs.corrected import with_corrections
+from qabot.runs.corrections import corrections_stamp
 from qabot.runs.folder import find_run
 from qabot.runs.record import Record
 from qabot.runs.run import open_run, stamp, upgrade
@@ -23,20 +25,30 @@ class Bot:
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = find_run(folder)
         upgrade(self.folder)
-        self._stamp, self._reloading = stamp(self.folder), threading.Lock()
-        self.run = open_run(self.folder.absolute())  # replaced whole, so whoever holds it sees one version
+        self._stamp, self._corrections_stamp = stamp(self.folder), corrections_stamp(self.folder)
+        self._saved, self._reloading = open_run(self.folder.absolute()), threading.Lock()
+        self.run = with_corrections(self._saved)  # replaced whole, so whoever holds it sees one version
 
     @property
     def record(self) -> Record:
         return self.run.record
 
     def reload(self) -> bool:
-        """Take up the folder's new index or model, and say if there was one. After an error, the old one answers on."""
+        """Take up new corrections, a new index or a new model, and say if there were any.
+
+        After an error, the old version answers on.
+        """
         with self._reloading:
-            if (now := stamp(self.run.folder)) == self._stamp:
-                return False
-            self.run, self._stamp = open_run(self.run.folder, self.run.encoder), now
-            return True
+            before, folder = self.run, self.run.folder
+            if (corrected := corrections_stamp(folder)) != self._corrections_stamp:  # even if the rest is damaged
+                self.run, self._corrections_stamp = with_corrections(self._saved, before.index), corrected
+            if (now := stamp(folder)) != self._stamp:
+                saved = open_run(folder, before.encoder)
+                known = {file.name for file in self._saved.index.files}
+                for file in (file for file in saved.index.files if file.name not in known):
+                    file.check((folder / saved.record.index).parent)  # opening a large index checks nothing
+                self.run, self._saved, self._stamp = with_corrections(saved), saved, now
+            return self.run is not before
 
     def ask(self, question: str, top_k: int = 3, threshold: float | None = None, where: Where | None = None) -> Reply:
         """The `top_k` best answers among the rows that match `where`.

@@ -13,7 +13,9 @@ from qabot.runs import migration
 from qabot.storage import SCRATCH, home, read, write
 
 RECORD, LOCK, UNFINISHED = "run.json", ".lock", "unfinished"
+CORRECTIONS = "corrections.sqlite"  # outlasts every version of the run
 EDITED = "edited"  # in UNFINISHED: `qabot index` has changed the run that this training is to replace
+_LASTING = (RECORD, LOCK, UNFINISHED, CORRECTIONS)
 _VERSIONED = re.compile(r"(model|index)-[0-9a-f]{16}|held-out(-[0-9a-f]{16})?\.msgpack")
 
 
@@ -77,7 +79,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
             raise QabotError(f"Writing {path} would destroy the data in {source}: choose another name.")
     for part in (target, *target.parents):
         with suppress(PermissionError):  # a folder that cannot be listed is no run
-            if holds_run(run := part.parent) and part in (run / RECORD, run / LOCK, run / UNFINISHED, *own_paths(run)):
+            if holds_run(run := part.parent) and (part.name in _LASTING or part in own_paths(run)):
                 raise QabotError(f"Writing {path} would damage the run in {run}: choose another name.")
 
 

@@ -20,6 +20,7 @@ from qabot.inference.model import Model
 from qabot.ranking.reply import Reply, replies
 from qabot.runs import migration
 from qabot.runs.folder import RECORD, own_paths, remove, writing
+from qabot.runs.overlay import Placed
 from qabot.runs.record import FORMAT, HeldOut, Record
 from qabot.storage import read, reading, unique_name, write
 
@@ -32,6 +33,7 @@ class Run:
     record: Record
     encoder: TextEncoder
     index: Index
+    corrections: Sequence[Placed] = ()  # those that were laid over the saved index, to give this one
 
     @property
     def threshold(self) -> float:
@@ -102,6 +104,7 @@ def read_entries(folder: Path) -> tuple[list[Entry], int]:
 
 def save_run(run: Run, held_out: HeldOut | None = None) -> None:
     """Write what the folder lacks, then the record, then remove what that does not name. Hold `writing` meanwhile."""
+    assert not run.corrections, "they could not be undone"
     folder = run.folder
     place = folder / (Path(run.record.index).parent.name or unique_name("index"))
     before = {*own_paths(folder), *place.glob("*")}
