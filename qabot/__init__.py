@@ -7,20 +7,37 @@ from qabot.errors import QabotError
 
 if TYPE_CHECKING:
     from qabot.pipeline.evaluation import evaluate
+    from qabot.pipeline.export import export
     from qabot.pipeline.indexing import index
     from qabot.pipeline.training import download, preprocess, train
     from qabot.ranking.reply import Reply, Result
     from qabot.runs.bot import Bot, load
+    from qabot.server.serving import serve
 
 __version__ = "0.2.0"
-__all__ = ["Bot", "QabotError", "Reply", "Result", "download", "evaluate", "index", "load", "preprocess", "train"]
+__all__ = [
+    "Bot",
+    "QabotError",
+    "Reply",
+    "Result",
+    "download",
+    "evaluate",
+    "export",
+    "index",
+    "load",
+    "preprocess",
+    "serve",
+    "train",
+]
 
 _MODULES = {
     "pipeline.evaluation": ["evaluate"],
+    "pipeline.export": ["export"],
     "pipeline.indexing": ["index"],
     "pipeline.training": ["download", "preprocess", "train"],
     "ranking.reply": ["Reply", "Result"],
     "runs.bot": ["Bot", "load"],
+    "server.serving": ["serve"],
 }
 
 

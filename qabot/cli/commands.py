@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand
 
 import qabot
-from qabot.cli import ask, evaluate, index, train
+from qabot.cli import ask, evaluate, export, index, serve, train
 
 app = typer.Typer(
     help="Train a small, fast model to find the right answer to a question.",
@@ -49,6 +49,8 @@ COMMANDS: dict[str, Any] = {
     "eval": evaluate.evaluate,
     "ask": ask.ask,
     "index": index.index,
+    "serve": serve.serve,
+    "export": export.export,
 }
 for name, command in COMMANDS.items():
     app.command(name, cls=_Command)(command)
