@@ -8,7 +8,7 @@ import msgspec
 from typer import Option
 
 import qabot
-from qabot.cli.options import AnswerColumn, Encoding, Json, QuestionColumn, Run, Threshold
+from qabot.cli.options import AnswerColumn, Encoding, Json, Pool, QuestionColumn, Run, TestData, Threshold
 from qabot.text.display import printable
 
 if TYPE_CHECKING:
@@ -17,11 +17,9 @@ if TYPE_CHECKING:
 
 def evaluate(
     run: Run = None,
-    data: Annotated[
-        str | None, Option(help="Other data, whose questions are the test. [default: the run's own]")
-    ] = None,
+    data: TestData = None,
     split: Annotated[str | None, Option(help="valid or test. [default: test]")] = None,
-    pool: Annotated[str | None, Option(help="100, 500, all or seed. [default: 500 on InsuranceQA, else all]")] = None,
+    pool: Pool = None,
     top_k: Annotated[str, Option(help="The values of k for accuracy@k.")] = "1,5,10",
     threshold: Threshold = None,
     precision: Annotated[

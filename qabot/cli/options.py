@@ -16,3 +16,5 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Threshold = Annotated[
     float | None, Option(min=0, max=1, help="Give no answer below this confidence. [default: the run's own]")
 ]
+TestData = Annotated[str | None, Option(help="Other data, whose questions are the test. [default: the run's own]")]
+Pool = Annotated[str | None, Option(help="100, 500, all or seed. [default: 500 on InsuranceQA, else all]")]
