@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from qabot.errors import QabotError
 
 if TYPE_CHECKING:
+    from qabot.pipeline.comparison import compare
     from qabot.pipeline.evaluation import evaluate
     from qabot.pipeline.export import export
     from qabot.pipeline.indexing import index
@@ -20,6 +21,7 @@ __all__ = [
     "QabotError",
     "Reply",
     "Result",
+    "compare",
     "download",
     "evaluate",
     "export",
@@ -31,6 +33,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "pipeline.comparison": ["compare"],
     "pipeline.evaluation": ["evaluate"],
     "pipeline.export": ["export"],
     "pipeline.indexing": ["index"],

@@ -12,8 +12,8 @@ class QabotError(Exception):
     """Something the user can put right. The message says what, and the CLI prints it without a traceback."""
 
 
-def needs_full_install(function: Callable[P, T]) -> Callable[P, T]:
-    """A server's small install lacks the libraries that this function imports on its way."""
+def explained(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a QabotError of a file that cannot be used, and of a library that a server's small install lacks."""
 
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -22,5 +22,7 @@ def needs_full_install(function: Callable[P, T]) -> Callable[P, T]:
         except ModuleNotFoundError as error:
             advice = "Run `pip install .` in qabot's folder for the full install."
             raise QabotError(f"`{function.__name__}` needs {error.name}, which is not installed. {advice}") from error
+        except OSError as error:
+            raise QabotError(str(error)) from error
 
     return checked

@@ -49,9 +49,9 @@ def read(path: Path, kind: type[T]) -> T:
         return (msgspec.json.decode if path.suffix == ".json" else msgspec.msgpack.decode)(path.read_bytes(), type=kind)
 
 
-def write(path: Path, value: object) -> None:
+def write(path: Path, value: object, private: bool = False) -> None:
     as_json = path.suffix == ".json"
-    with atomic(path) as scratch:
+    with atomic(path, private) as scratch:
         scratch.write_bytes(
             msgspec.json.format(msgspec.json.encode(value)) if as_json else msgspec.msgpack.encode(value)
         )

@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand
 
 import qabot
-from qabot.cli import ask, evaluate, export, index, serve, train
+from qabot.cli import ask, compare, evaluate, export, index, serve, train
 
 app = typer.Typer(
     help="Train a small, fast model to find the right answer to a question.",
@@ -47,6 +47,7 @@ COMMANDS: dict[str, Any] = {
     "preprocess": train.preprocess,
     "train": train.train,
     "eval": evaluate.evaluate,
+    "compare": compare.compare,
     "ask": ask.ask,
     "index": index.index,
     "serve": serve.serve,

@@ -45,7 +45,7 @@ def _json(evaluation: "Evaluation") -> str:
     return json.dumps(msgspec.to_builtins({name: getattr(evaluation, name) for name in shown}))
 
 
-def _table(evaluation: "Evaluation") -> str:
+def _rows(evaluation: "Evaluation") -> list[str]:
     first, *others = evaluation.systems["hybrid"]
     rows = [["system", first, "95% interval", *others]]
     for name, metrics in evaluation.systems.items():
@@ -53,7 +53,11 @@ def _table(evaluation: "Evaluation") -> str:
         cells = [f"{100 * value:.1f}" for value in metrics.values()]
         rows.append([name, cells[0], f"{100 * low:.1f} to {100 * high:.1f}", *cells[1:]])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+
+
+def _table(evaluation: "Evaluation") -> str:
+    table = [*_rows(evaluation), ""] if evaluation.systems else []  # none, if all questions should be refused
     counts = f"{evaluation.questions:,} questions, {evaluation.candidates:,} candidates"
     if evaluation.skipped:
         counts += f"; {evaluation.skipped:,} more have no right answer among their candidates, and do not count"
@@ -61,7 +65,7 @@ def _table(evaluation: "Evaluation") -> str:
     if answering.unanswerable:
         counts += f"; {answering.unanswerable:,} more should be refused"
     shares = ", ".join(f"{name} {100 * getattr(answering, name):.1f}" for name in ("served", "precision", "overall"))
-    lines = [evaluation.protocol, f"{counts}.", "", *table, ""]
+    lines = [evaluation.protocol, f"{counts}.", "", *table]
     lines += [f"hybrid at the threshold {answering.threshold:.3g}: {shares}"]
     lines += ["In percent. Ties count against the right answer."]
     return printable("\n".join(lines + evaluation.notes))

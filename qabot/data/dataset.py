@@ -1,7 +1,7 @@
 """The one dataset type, and how rows become one without leaks."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -35,8 +35,13 @@ class Entry(Struct, array_like=True):
         return [row for row in self.rows if row.question]
 
     @property
+    def named_ids(self) -> set[str]:
+        """Those that the file gives it."""
+        return {row.id for row in self.rows} - {""}
+
+    @property
     def ids(self) -> set[str]:
-        return {self.id, *(row.id for row in self.rows)} - {""}
+        return {self.id, *self.named_ids} - {""}
 
 
 class Question(Struct, array_like=True):
@@ -97,14 +102,16 @@ def entries_of(rows: Iterable[Row]) -> list[Entry]:
     return list(entries.values())
 
 
-def questions_of(rows: Iterable[Row], entries: Sequence[Entry]) -> list[Question]:
-    """One question for all its copies, with the right answers of them all."""
+def questions_of(
+    rows: Iterable[Row], entries: Sequence[Entry], key: Callable[[str], Hashable] = question_key
+) -> list[Question]:
+    """One question for all its copies, which share a `key`, with the right answers of them all."""
     position = {entry.answer: number for number, entry in enumerate(entries)}
-    questions: dict[int, Question] = {}
+    questions: dict[Hashable, Question] = {}
     for row in rows:
         if row.question and row.right:
             category = next((value for name, value in row.fields.items() if name.lower() in CATEGORY_COLUMNS), "")
-            question = questions.setdefault(question_key(row.question), Question(row.question, [], category))
+            question = questions.setdefault(key(row.question), Question(row.question, [], category))
             if position[row.answer] not in question.answers:
                 question.answers.append(position[row.answer])
                 question.grades.append(row.grade)

@@ -24,8 +24,12 @@ class Layout(Struct, frozen=True):
 
     @property
     def by_position(self) -> bool:
-        """Whether positions settle both the questions and the answers."""
-        return self.question_column is not None and bool(self.answer_column) and all(map(str.isdigit, self.columns))
+        """Whether columns are given, and all by their positions."""
+        return bool(self.columns) and all(map(str.isdigit, self.columns))
+
+    def inheriting(self, earlier: "Layout") -> "Layout":
+        """For a later file of a run: the columns that were named for its first one, unless this names others."""
+        return self.over(structs.replace(earlier, encoding=None))
 
     def over(self, other: "Layout") -> "Layout":
         """This layout, with `other` filling in what it leaves open."""

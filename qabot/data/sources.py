@@ -50,10 +50,9 @@ def load_rows(data: str, layout: Layout, keep_unanswered: bool = False) -> list[
     )
 
 
-def load_rows_like(data: str, layout: Layout, earlier: Layout, keep_unanswered: bool = False) -> list[Row]:
+def load_rows_like(data: str, layout: Layout, earlier: Layout) -> list[Row]:
     """Read a later file for a run, with the columns that were named for its first one if this one has them too."""
-    inherited = layout.over(structs.replace(earlier, encoding=None))
-    if inherited != layout:
+    if (inherited := layout.inheriting(earlier)) != layout:
         with suppress(QabotError):
-            return load_rows(data, inherited, keep_unanswered)
-    return load_rows(data, layout, keep_unanswered)
+            return load_rows(data, inherited)
+    return load_rows(data, layout)

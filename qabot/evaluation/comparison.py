@@ -61,7 +61,8 @@ def compare_runs(runs: Sequence[Scored]) -> Comparison:
     settings = [_settings(run.plan) for run in runs]
     names = dict.fromkeys(name for own in settings for name in own)
     differing = [name for name in names if any(own.get(name) != settings[0].get(name) for own in settings)]
-    groups, right = [], {}
+    groups: list[Group] = []
+    right = {}  # for each group and question, the share of its runs that get it right
     for first in dict.fromkeys(map(settings.index, settings)):
         members = [number for number, own in enumerate(settings) if own == settings[first]]
         name, accuracies = _name(len(groups)), (table[members] == 1).mean(axis=1)

@@ -51,13 +51,13 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
     guesses = hybrid(run, protocol, [question.text for question in protocol.unanswerable], False, threshold)
     unanswerable = [outcome(*each, 0, NO_ANSWER) for each in zip(protocol.unanswerable, guesses, strict=True)]
 
-    first = {name: [int(found[0]) for found in system] for name, system in ranks.items()}
+    first = {name: [int(found[0]) for found in system] for name, system in ranks.items() if system}
     return Evaluation(
         protocol=protocol.description,
         questions=len(questions),
         skipped=protocol.skipped,
         candidates=max(map(len, protocol.pools)) if protocol.pools else len(index),
-        systems={name: summarize(system, top_k, gains[name]) for name, system in ranks.items()},
+        systems={name: summarize(ranks[name], top_k, gains[name]) for name in first},
         intervals={name: interval(best.count(1) / len(best), len(best)) for name, best in first.items()},
         ranks=first,
         outcomes=outcomes,
@@ -68,19 +68,25 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
     )
 
 
-def _notes(protocol: Protocol) -> list[str]:
-    notes, index, questions = [], protocol.index, protocol.questions
+def matches_answers_only(protocol: Protocol) -> bool:
+    """Whether most of the questions' answers have no other stored question."""
+    index, questions = protocol.index, protocol.questions
     usable, others = ~np.isin(index.question_keys, protocol.hidden), 0
     for question, key in zip(questions, keys_of(questions), strict=True):
         stored = positions(index.questions.offsets, np.array(question.answers))[0]
         others += (usable[stored] & (index.question_keys[stored] != key)).any()
-    if 2 * others <= len(questions):
+    return 2 * others <= len(questions) > 0
+
+
+def _notes(protocol: Protocol) -> list[str]:
+    notes, count = [], len(protocol.questions) + len(protocol.unanswerable)
+    if matches_answers_only(protocol):
         notes.append(
             "This measures answer matching only: most of these questions' answers have no other stored question. "
             "`ask` also matches stored questions, so it does better on rewordings of them."
         )
-    if len(questions) < ENOUGH:
-        notes.append(f"With only {len(questions)} questions the figures are rough: mind the interval.")
+    if count < ENOUGH:
+        notes.append(f"With only {count} questions the figures are rough: mind the interval.")
     return notes + protocol.notes
 
 

@@ -74,7 +74,7 @@ def make_protocol(run: Run, asked: QuestionSet, pool: str | None) -> Protocol:
         if len(right):
             graded = [grades.get(answer, 1) for answer in right.tolist()]
             questions.append(Question(question.text, right.tolist(), question.category, grades=graded))
-    if not questions:
+    if not (questions or unanswerable):
         raise QabotError("No question has a right answer among its candidates, so there is nothing to evaluate.")
     description = f"{asked.name}, ranking {_CANDIDATES[pool]}"
     skipped = len(asked.questions) - len(questions) - len(unanswerable)

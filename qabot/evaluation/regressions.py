@@ -15,21 +15,21 @@ def regressions(old: Run, new: Run, edit: Edit, tests: Sequence[Row]) -> list[st
     """A line for each. An answer whose text the edit changes stays the same answer, under either text."""
     versions = defaultdict(set)
     for change in edit.changes:
-        if change.before and change.after:
-            versions[change.before.answer].add(change.after.answer)
-            versions[change.after.answer].add(change.before.answer)
+        if (before := change.before) and (after := change.after):
+            versions[before.answer].add(after.answer)
+            versions[after.answer].add(before.answer)
     expected: dict[str, set[str]] = {}
     for row in (row for row in tests if row.question and row.right):
         answers = expected.setdefault(row.question, set())
         answers |= set() if is_no_answer(row.answer) else {row.answer, *versions[row.answer]}
 
     lines = []
-    for before, after in zip(old.replies([*expected], 1), new.replies([*expected], 1), strict=True):
-        right = expected[before.question]
+    for was, now in zip(old.replies([*expected], 1), new.replies([*expected], 1), strict=True):
+        right = expected[was.question]
         # A right answer that fell short of the threshold has also turned wrong, if a wrong one is now given.
-        ranked_right = after.answered and any(result.answer in right for result in before.results)
-        if (_is_right(before, right) or ranked_right) and not _is_right(after, right):
-            lines.append(f"{brief(before.question, 60)!r}: {_brief(before)} -> {_brief(after)}")
+        ranked_right = now.answered and any(result.answer in right for result in was.results)
+        if (_is_right(was, right) or ranked_right) and not _is_right(now, right):
+            lines.append(f"{brief(was.question, 60)!r}: {_brief(was)} -> {_brief(now)}")
     return lines
 
 

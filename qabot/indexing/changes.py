@@ -50,6 +50,11 @@ class Edit:
         self.changes = [Change("changed" if was else "added", was, now) for was, now in pairs if was != now]
         self.changes += [Change("removed", old[n], None) for n in sorted({*range(len(old))} - {*matches.values()})]
 
+    def dropped_fields(self) -> list[str]:
+        before = {name for change in self.changes if change.before for row in change.before.rows for name in row.fields}
+        rows = [row for entry in self.entries for row in entry.rows] if before else []
+        return sorted(name for name in before if not any(name in row.fields for row in rows))
+
     def doubts(self) -> Iterator[str]:
         """Why this may be the wrong file, or a half-edited one."""
         answers = questions = 0

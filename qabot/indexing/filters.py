@@ -25,6 +25,16 @@ class Selection(NamedTuple):
         return int(self.rows[self.offsets[answer] : self.offsets[answer + 1]].argmax())
 
 
+def cell_values(cell: str) -> set[str]:
+    """What a filter may say to match a cell: its text, or an item of a list such as "web, app"."""
+    return {*map(_spelling, [cell, *cell.split(", ")])}
+
+
+def _spelling(value: str) -> str:
+    """Python, JSON and spreadsheets each write true and false in their own way."""
+    return value.lower() if value in ("True", "TRUE", "False", "FALSE") else value
+
+
 class Fields:
     def __init__(self, entries: Iterable[Entry]) -> None:
         groups = [entry.rows for entry in entries]
@@ -42,15 +52,18 @@ class Fields:
         if name not in self._values:
             rows = defaultdict(list)
             for number, fields in enumerate(self._rows):
-                rows[fields.get(name, "")].append(number)
+                for value in cell_values(fields.get(name, "")):
+                    rows[value].append(number)
             self._values[name] = {value: np.array(numbers) for value, numbers in rows.items()}
         return self._values[name]
 
     def select(self, where: Where) -> Selection:
+        if not isinstance(where, Mapping):
+            raise QabotError(f"`where` maps fields to values, as in {{'lang': 'en'}}, and is not {where!r}.")
         rows = np.ones(len(self._rows), bool)
         for name, wanted in where.items():
             values, matching = self.values(name), np.zeros_like(rows)
             for value in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
-                matching[values.get(str(value), [])] = True
+                matching[values.get(_spelling(str(value)), [])] = True
             rows &= matching
         return Selection(np.logical_or.reduceat(rows, self._offsets[:-1]), rows[self._asked], rows, self._offsets)

@@ -9,7 +9,7 @@ from qabot.data.dataset import Entry
 from qabot.text.copies import normalized
 from qabot.text.words import words
 
-MIN_OVERLAP = 0.5  # of their words, for two answers with no question in common to be versions of one
+MIN_OVERLAP = 0.5  # of their words, for an answer with no questions to be a version of another
 MAX_SHARERS = 100  # a question or word of more answers than this says little about any, and would take long
 
 
@@ -18,7 +18,7 @@ def match_entries(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
     texts = {entry.answer: number for number, entry in enumerate(old)}
     matches = {number: texts[entry.answer] for number, entry in enumerate(new) if entry.answer in texts}
 
-    def match_by(keys: Callable[[Entry], set[str]], least_overlap: float = 0) -> None:
+    def match_by(keys: Callable[[Entry], set[str]], by_words: bool = False) -> None:
         """Pair off those that are left and share keys, the most alike first."""
         taken = set(matches.values())
         gone = {number: keys(entry) for number, entry in enumerate(old) if number not in taken}
@@ -30,7 +30,9 @@ def match_entries(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
             own = keys(new[number])
             sharers = Counter(itertools.chain(*(holders[key] for key in own if len(holders[key]) <= MAX_SHARERS)))
             for earlier in sorted(sharers, key=lambda earlier: (-sharers[earlier], earlier))[:5]:
-                if (overlap := len(own & gone[earlier]) / len(own | gone[earlier])) >= least_overlap:
+                if _set_apart(old[earlier], new[number], by_words):
+                    continue
+                if (overlap := len(own & gone[earlier]) / len(own | gone[earlier])) >= MIN_OVERLAP * by_words:
                     pairs.append((-overlap, number, earlier))
         for _, number, earlier in sorted(pairs):
             if number not in matches and earlier not in taken:
@@ -39,8 +41,14 @@ def match_entries(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
 
     match_by(lambda entry: entry.ids)
     match_by(lambda entry: {normalized(row.question) or row.question for row in entry.questions})
-    match_by(lambda entry: {word for word in words(entry.answer) if word.isalnum()}, MIN_OVERLAP)
+    match_by(lambda entry: {word for word in words(entry.answer) if word.isalnum()}, by_words=True)
     return matches
+
+
+def _set_apart(old: Entry, new: Entry, by_words: bool) -> bool:
+    """Siblings read alike. The file tells them apart by their ids, or by giving each questions of its own."""
+    named = old.named_ids and new.named_ids and old.named_ids.isdisjoint(new.named_ids)
+    return bool(named or (by_words and old.questions and new.questions))
 
 
 def assign_ids(new: Sequence[Entry], earlier_ids: dict[int, str], version: int) -> list[Entry]:

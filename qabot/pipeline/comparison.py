@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from qabot.data.sources import Columns, StrPath
-from qabot.errors import QabotError, needs_full_install
+from qabot.errors import QabotError, explained
 from qabot.evaluation.comparison import Comparison, Scored, compare_runs
 from qabot.pipeline.evaluation import evaluate
 from qabot.runs.folder import RECORD, find_run
@@ -17,7 +17,7 @@ class _Planned(Struct):
     plan: Plan
 
 
-@needs_full_install
+@explained
 def compare(
     runs: Sequence[StrPath],
     data: StrPath | None = None,

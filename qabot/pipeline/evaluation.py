@@ -1,5 +1,6 @@
 """Measuring a run."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,9 +8,9 @@ from pathlib import Path
 from msgspec import structs
 
 from qabot.data.sources import Columns, StrPath, layout_of, source_of
-from qabot.errors import QabotError, needs_full_install
+from qabot.errors import QabotError, explained
 from qabot.evaluation.answering import find_threshold
-from qabot.evaluation.evaluate import qrels_path, score
+from qabot.evaluation.evaluate import matches_answers_only, qrels_path, score
 from qabot.evaluation.metrics import interval
 from qabot.evaluation.protocols import make_protocol
 from qabot.evaluation.question_sets import choose_questions
@@ -19,7 +20,7 @@ from qabot.runs.folder import check_output, writing
 from qabot.runs.run import Run, open_run, save_run
 
 
-@needs_full_install
+@explained
 def evaluate(
     run: StrPath | None = None,
     data: StrPath | None = None,
@@ -52,12 +53,20 @@ def evaluate(
         raise QabotError("The report and the TREC files need names of their own.")
     for output in outputs:
         check_output(output, [Path(source) for source in (data, plan.data, plan.valid) if source])
+        if output.exists() and not _is_replaceable(output):
+            raise QabotError(f"{output} exists, and is no earlier result of `eval`: choose another name.")
 
     layout, ks = layout_of(question_column, answer_column, encoding), sorted({1, *top_k})
     with opened.checked_on_failure():
         asked = choose_questions(opened, data, split, "valid" if precision else "test", layout)
         protocol = make_protocol(opened, asked, "all" if precision else None if pool is None else str(pool))
         if precision:
+            if protocol.index is not opened.index:
+                raise QabotError(
+                    "\n".join(["Nothing was saved: the test expects answers that `ask` cannot give.", *protocol.notes])
+                )
+            if asked.cross_validated and matches_answers_only(protocol):
+                raise QabotError("Nothing was saved: most answers have one question. Give rewordings with --data.")
             trial = score(opened, protocol, ks, threshold=0)
             threshold = find_threshold(trial.outcomes + trial.unanswerable, precision)
             _save_threshold(opened, threshold)
@@ -76,6 +85,16 @@ def evaluate(
         title = f"{' and '.join(each.model for each in plan.config.models)} on {Path(plan.data).name}"
         write_report(Path(report), evaluation, opened.record.trainings[0].history, title)
     return evaluation
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Whether a file is empty, or an earlier report, TREC run or qrels."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(
+            re.search(rb"\A\Z|\Aq1 (Q0 .* qabot-hybrid|0 a\d+ \d+)\s|>qabot evaluation</p>", file.read(1 << 16))
+        )
 
 
 def _save_threshold(measured: Run, threshold: float) -> None:

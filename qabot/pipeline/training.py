@@ -16,7 +16,7 @@ from qabot.data.download import fetch_insuranceqa, fetch_vectors
 from qabot.data.rows import Layout
 from qabot.data.sources import Columns, StrPath, layout_of, load_dataset, source_of
 from qabot.encoders import ENCODERS
-from qabot.errors import QabotError, needs_full_install
+from qabot.errors import QabotError, explained
 from qabot.evaluation.validation import fit_fusion
 from qabot.indexing.changes import Edit
 from qabot.indexing.index import Index
@@ -37,7 +37,7 @@ from qabot.training.settings import resolve, settings_by_model, with_defaults
 log = logging.getLogger(__name__)
 
 
-@needs_full_install
+@explained
 def download(source: str | None = None, vectors: str | None = None) -> Path:
     """Fetch InsuranceQA, from `source` if given; with `vectors`, fetch those word vectors. Returns where they are."""
     if not vectors:
@@ -47,7 +47,7 @@ def download(source: str | None = None, vectors: str | None = None) -> Path:
     return fetch_vectors(vectors)
 
 
-@needs_full_install
+@explained
 def preprocess(
     data: StrPath = "insuranceqa",
     *,
@@ -67,7 +67,7 @@ def preprocess(
     return next(filter(None, paths), None) or load_corpus(dataset, configs[0])[1]
 
 
-@needs_full_install
+@explained
 def train(
     data: StrPath | None = None,
     model: str | type | None = None,
@@ -143,7 +143,8 @@ def _plan(
     plan = Plan(data, valid, layout, dataset.fingerprint(), resolve(settings, dataset))
     if before:
         refuse_changes(before, plan)
-    forget_other_versions(data, plan.fingerprint, filter(None, [data_fingerprint(folder)]))
+    replaced = [data_fingerprint(folder), *(begun.fingerprint for _, begun in filter(None, [find_unfinished(folder)]))]
+    forget_other_versions(data, plan.fingerprint, filter(None, replaced))
     return folder, plan, dataset, before is not None
 
 
@@ -159,7 +160,11 @@ def _publish(folder: Path, plan: Plan, dataset: Dataset, models: list[tuple[Mode
     held_out = HeldOut(index.answer_keys.tolist(), keys_of(dataset.train), dataset.valid, dataset.test)
     trainings, fusion = [training for _, training in models], fit_fusion(dataset, index, encoder)
     if earlier and (folder / UNFINISHED / EDITED).exists():
-        log.info("Keeping the answers that `qabot index` gave the run while this training was stopped.")
+        log.warning(
+            "Keeping the answers that `qabot index` gave the run while this training was stopped. They differ from "
+            "those of %s in %d; to answer from that file instead, index it.",
+            *(plan.data, len(Edit(earlier, dataset.entries, version).changes)),
+        )
         index = Index.build(earlier, encoder, previous=index, version=version + 1)
     if (threshold := saved_threshold(folder)) is not None:
         log.warning("The saved threshold %.3f was the old model's, and is cleared: see `eval --precision`.", threshold)

@@ -30,7 +30,8 @@ TOKEN_SCALE = 127  # its token vectors are int8
 
 def old_files(folder: Path) -> list[Path]:
     """In the order to remove them. The index comes last, since it shows that the others are the run's."""
-    if not (folder / INDEX).exists():
+    record = folder / "run.json"
+    if not ((folder / INDEX).exists() or (record.is_file() and record.read_bytes().startswith(b'{\n  "format": 1,'))):
         return []
     others = (folder / f"model-{number}" for number in itertools.count(2))
     models = itertools.takewhile(lambda it: (it / WEIGHTS).exists() and not (it / "run.json").exists(), others)

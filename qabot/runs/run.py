@@ -95,9 +95,14 @@ def upgrade(folder: Path) -> None:
 
 def read_entries(folder: Path) -> tuple[list[Entry], int]:
     """A run's entries and its index's version, even if its other files are damaged."""
-    if _format(folder) < FORMAT:
-        return migration.read_entries(folder), 0
-    path = folder / read(folder / RECORD, Record).index
+    try:
+        if _format(folder) < FORMAT:
+            return migration.read_entries(folder), 0
+        path = folder / read(folder / RECORD, Record).index
+    except QabotError:
+        if not (manifests := sorted(folder.glob("index-*/manifest-*.json"), key=lambda path: path.stat().st_mtime)):
+            raise
+        path = manifests[-1]
     manifest = read(path, IndexManifest)
     return list(manifest.open_documents(path.parent, mapped=False)), manifest.version
 
@@ -107,7 +112,8 @@ def save_run(run: Run, held_out: HeldOut | None = None) -> None:
     assert not run.corrections, "they could not be undone"
     folder = run.folder
     place = folder / (Path(run.record.index).parent.name or unique_name("index"))
-    before = {*own_paths(folder), *place.glob("*")}
+    earlier = own_paths(folder)
+    before = {*earlier, *place.glob("*")}
     try:
         for model in run.encoder.models:
             if not (folder / model.manifest.id / MANIFEST).exists():
@@ -116,12 +122,15 @@ def save_run(run: Run, held_out: HeldOut | None = None) -> None:
             write(folder / run.record.held_out, held_out)
         manifest = run.index.save(place)
         record = structs.replace(run.record, models=run.encoder.model_ids, index=f"{place.name}/{manifest.name}")
-        write(folder / RECORD, record)
+        if private := (folder / RECORD).exists() and not (folder / RECORD).stat().st_mode & 0o077:
+            for path in {*own_paths(folder), *place.glob("*")} - before:  # its owner has closed the run to others
+                path.chmod(path.stat().st_mode & 0o700)
+        write(folder / RECORD, record, private)
     except OSError:
         remove({*own_paths(folder), *place.glob("*")} - before)
         raise
     kept = {*record.models, record.held_out, place.name, manifest.name, *read(manifest, IndexManifest).files}
-    remove(path for path in [*place.iterdir(), *own_paths(folder)] if path.name not in kept)
+    remove(path for path in [*place.iterdir(), *earlier] if path.name not in kept)
 
 
 def saved_threshold(folder: Path) -> float | None:

@@ -10,9 +10,9 @@ import msgspec
 
 from qabot.config import Config
 from qabot.errors import QabotError
-from qabot.runs.folder import UNFINISHED, holds_run
+from qabot.runs.folder import UNFINISHED, check_output, holds_run
 from qabot.runs.record import Plan
-from qabot.storage import home, read, write
+from qabot.storage import SCRATCH, home, read, write
 
 PLAN, CORPUS, CHECKPOINT, RESULT = "plan.json", "corpus.msgpack", "checkpoint.pt", "result"
 
@@ -25,9 +25,11 @@ def new_folder(out: Path | None, data: str, overwrite: bool) -> Path:
         return next(folder for name in names if not (folder := home("runs") / name).exists())
     if out.exists() and not out.is_dir():
         raise QabotError(f"{out} is a file: --out needs a folder.")
+    check_output(out, [])
     work, finished = out / UNFINISHED, holds_run(out)
     begun = _plan_in(out) is not None or (work / CORPUS).exists()
-    if (_has_files(work) and not begun) or (not finished and any(_has_files(it) for it in out.glob("*") if it != work)):
+    in_work = [path for path in work.rglob("*") if path.is_file() and not path.match(SCRATCH)]
+    if not begun and (in_work or work.is_file() or (not finished and any(map(Path.is_file, out.rglob("[!.]*"))))):
         raise QabotError(f"{out} holds other files: choose a new or empty folder for --out.")
     if finished and not overwrite:
         raise QabotError(f"{out} holds a finished run: choose another --out, or pass --overwrite.")
@@ -74,8 +76,3 @@ def _plan_in(folder: Path) -> Plan | None:
     with suppress(QabotError):  # other programs write a plan.json too
         return read(folder / UNFINISHED / PLAN, Plan)
     return None
-
-
-def _has_files(path: Path) -> bool:
-    """Hidden ones, such as a lock or a scratch file, do not count."""
-    return (path.is_file() and not path.name.startswith(".")) or any(map(Path.is_file, path.rglob("[!.]*")))

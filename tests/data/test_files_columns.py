@@ -256,3 +256,28 @@ def test_ids_may_stand_for_the_answers_of_a_test_file(read):
     assert pairs(read("id,text,category\n1,A?,fees\n2,B?,fees\n", keep_unanswered=True))[0] == ("A?", "fees")
     with pytest.raises(QabotError, match="no answer column"):
         read("question,id\nA?,x\n")
+
+
+@pytest.mark.parametrize("first", ["Text alerts,Reply STOP", "Question about billing,Call the billing desk"])
+def test_a_first_pair_that_has_a_columns_word_in_it_is_not_lost(read, first):
+    text = f"{first}\nOpening hours,We open at nine.\nReturns,Send it back in 30 days.\n"
+    with pytest.raises(QabotError, match="could also be data"):
+        read(text)
+    for layout in ({"question_column": "1", "answer_column": "2"}, {"answer_column": "2"}):
+        assert [f"{row.question},{row.answer}" for row in read(text, **layout)] == text.splitlines()
+
+
+@pytest.mark.parametrize("header", ["Question #,Question text,Answer", "Q,Question text,Answer", "Q#,Question,Answer"])
+def test_a_column_that_numbers_the_questions_holds_none(read, header):
+    rows = read(f"{header}\n1,When do you open?,At nine.\n2,Where can I park?,Outside.\n")
+    assert [row.question for row in rows] == ["When do you open?", "Where can I park?"]
+
+
+def test_a_tag_that_groups_answers_is_no_id(read):
+    rows = read("tag,question,answer\nship,A?,a\nship,B?,b\npay,C?,c\napp,D?,d\n")
+    assert [row.id for row in rows] == [""] * 4
+
+
+def test_a_json_map_from_questions_to_answers(read):
+    rows = read('{"How do I pay?": "By card.", "Can I cancel?": "Yes."}', "faq.json")
+    assert [(row.question, row.answer) for row in rows] == [("How do I pay?", "By card."), ("Can I cancel?", "Yes.")]

@@ -98,3 +98,12 @@ def test_microdata(read, saved):
         <div itemprop="text"><p>Yes, <b>daily</b>.</p><p>See the <a href="/menu.pdf">menu</a>.</p></div>
     </div></div></div>"""
     assert read(saved(text), "faq.html") == [Row("Is the café open?", "Yes, daily.\nSee the menu (/menu.pdf).")]
+
+
+def test_subheadings_without_a_question_mark_stay_in_their_answer(read):
+    answer = "Follow these.\n\n### What you need\n\nA card.\n\n### Steps\n\nCall us."
+    rows = read(f"## How do I cancel?\n\n{answer}\n\n## Where are you?\n\nIn town.\n", "faq.md")
+    assert [(row.question, row.answer) for row in rows] == [
+        ("How do I cancel?", answer),
+        ("Where are you?", "In town."),
+    ]

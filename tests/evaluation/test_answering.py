@@ -111,3 +111,20 @@ def test_bm25_with_questions_is_bm25s_over_each_answer_joined_with_its_other_que
         scores = reference.get_scores(bm25s.tokenize(question, **options)[0])
         expected.append(int((scores >= scores[answers.index(right)]).sum()))
     assert evaluation.ranks["bm25+questions"] == expected
+
+
+def test_a_test_file_need_not_have_the_columns_of_the_training_file(table, sample_rows, tmp_path, cli):
+    rows = [(answer, question) for question, answer in sample_rows[:24]]
+    run = qabot.train(table(rows[1:], rows[0]), "bag", tmp_path / "run", question_column=2, answer_column=1).folder
+    assert qabot.evaluate(run, table(sample_rows[:12], name="tests.csv")).candidates == 4
+    unknown = table([("Zebras?", "Stripes.")], name="unknown.csv")
+    cli("index", tmp_path / "faq.csv", "--run", run, "--check", unknown, error="no question that can be checked")
+    cli("eval", "--run", run, "--data", unknown, "--precision", 0.5, error="`ask` cannot give")
+
+
+def test_signs_keep_test_questions_apart_and_all_may_be_refusals(bot, table, sample_rows, cli, tmp_path):
+    rows = [("Is -20 fine?", sample_rows[0][1]), ("Is 20 fine?", sample_rows[6][1]), ("is 20 fine", sample_rows[6][1])]
+    assert qabot.evaluate(bot.folder, table(rows)).questions == 2
+    out = cli("eval", "--run", bot.folder, "--data", table(NONSENSE), "--report", tmp_path / "report.html").out
+    assert "10 more should be refused" in out
+    assert "overall 100.0" in out

@@ -129,7 +129,7 @@ def test_no_output_lands_on_an_input_or_a_runs_file(flag, run, bot, cli, table, 
     (tmp_path / "link.html").hardlink_to(data)
     own = [path for path in run.rglob("*") if path.is_file()]
     before = [path.read_bytes() for path in (data, *own)]
-    for output in (data, tmp_path / "link.html", *own, bot.folder / "run.json"):
+    for output in (data, table([], name="mine.csv"), tmp_path / "link.html", *own, bot.folder / "run.json"):
         cli("eval", "--run", run, "--data", data, flag, output, error="choose another name")
     cli("eval", "--run", run, "--data", data, "--trec", tmp_path / "asked", error="choose another name")
     assert [path.read_bytes() for path in (data, *own)] == before

@@ -41,3 +41,17 @@ def test_the_flag_can_be_repeated_and_an_unknown_field_lists_the_fields(hotel, c
     assert cli(*ask, "lang=de").out == "No answer.\n"
     cli(*ask, "language=es", error="The fields are 'lang', 'topic'")
     cli(*ask, "es", error="FIELD=VALUE")
+
+
+def test_an_item_of_a_list_and_a_boolean_match(run, tmp_path):
+    records = '[{"q": "A?", "a": "One.", "on": ["web", "app"], "live": true}, {"q": "B?", "a": "Two.", "on": ["web"]}]'
+    (tmp_path / "faq.json").write_text(records)
+    qabot.index(tmp_path / "faq.json", run, yes=True)
+    bot = qabot.load(run)
+    assert [len(bot.ask("A?", where=where).results) for where in ({"on": "web"}, {"on": "app"}, {"live": True})] == [
+        2,
+        1,
+        1,
+    ]
+    with pytest.raises(qabot.QabotError, match="maps fields"):
+        bot.ask("A?", where="on=app")

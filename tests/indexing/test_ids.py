@@ -46,3 +46,25 @@ def test_the_files_ids_are_used_and_each_reaches_a_shared_text(run, table, cli):
         assert [result.id for result in bot.ask("anything", where={"id": id}).results] == [id]
     rows[1] = ("open", "Hours?", "At ten.")
     cli("index", table(rows, header), "--run", run, error="the id 'open' disagree")
+
+
+@pytest.mark.parametrize("header", [("id", "question", "answer"), ("note", "question", "answer")])
+def test_a_sibling_does_not_inherit_a_removed_answers_id_or_pass_its_check(run, table, cli, header):
+    def faq(land):
+        own = (land, f"How much is shipping to {land}?", f"Shipping to {land} costs 5 euros and takes three days.")
+        return table([*((f"n{n}", *row) for n, row in enumerate(ROWS)), own], header), own[1:]
+
+    path, france = faq("France")
+    qabot.index(path, run, yes=True)
+    old, (path, spain) = ids(run)[france[1]], faq("Spain")
+    cli("index", path, "--run", run, "--check", table([france], name="tests.csv"), error="1 of the questions")
+    assert "1 added, 0 changed, 1 removed" in cli("index", path, "--run", run).out
+    assert ids(run)[spain[1]] != old
+
+
+def test_ids_outlast_a_damaged_record(run, table):
+    qabot.index(table(ROWS), run, yes=True)
+    before = ids(run)
+    (run / "run.json").write_text("")
+    qabot.train(table(ROWS), "bag", run, overwrite=True, epochs=0)
+    assert ids(run) == before

@@ -70,7 +70,9 @@ def test_a_finished_run_is_replaced_only_when_told_and_only_by_a_finished_one(ru
     assert weights(run) != before
 
 
-@pytest.mark.parametrize("mine", ["tokenizer.json", "unfinished/plan.json", "run.json held-out.msgpack", "a/b.txt"])
+@pytest.mark.parametrize(
+    "mine", ["tokenizer.json", "unfinished/plan.json", "run.json held-out.msgpack", "a/b.txt", "unfinished/.env"]
+)
 @pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
 def test_a_folder_of_other_files_is_never_used(cli, tmp_path, mine, flag):
     for name in mine.split():
@@ -89,6 +91,14 @@ def test_a_damaged_run_can_be_overwritten_and_users_files_beside_it_stay(run, pa
     assert qabot.evaluate(run, split="test").questions == 36
     assert (run / "tokenizer.json").read_text() == "mine"
     assert len(list(run.glob("[!.]*"))) == 5
+
+
+def test_a_run_is_not_made_within_anothers_files_and_a_private_one_stays_private(run, cli, table, sample_rows):
+    cli(*TRAIN, "--out", next(run.glob("index-*")) / "inner", error="would damage the run")
+    (run / "run.json").chmod(0o600)
+    before = {*run.rglob("*")}
+    qabot.index(table(sample_rows[6:]), run)
+    assert {path.stat().st_mode & 0o077 for path in ({*run.rglob("[!.]*")} - before) | {run / "run.json"}} == {0}
 
 
 def test_resuming_keeps_an_edit_made_while_training_was_stopped(run, interrupt, cli, table, sample_rows):

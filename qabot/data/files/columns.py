@@ -93,6 +93,7 @@ class Chooser:
 
     def _questions(self) -> list[str]:
         """The question column and those that reword it. "Question 2" does not if there is an "Answer 2" for it."""
+        self.free = [c for c in self.free if _stem(c) not in names.QUESTIONS or not self._numbers_the_rows(c)]
         answered = {_number(column) for column in self.free if _stem(column) in names.ANSWERS}
         stems = {column: _stem(column) for column in self.free if _number(column) not in answered - {""}}
         usual = [name for name in names.QUESTIONS if self.named([name])]
@@ -147,6 +148,9 @@ class Chooser:
     def _is_serial(self, column: str) -> bool:
         numbers = [int(match[1]) for cell in self._cells(column) if (match := re.fullmatch(r"(\d{1,9})[.)]?", cell))]
         return len(numbers) == len(self.sample) and all(b == a + 1 for a, b in pairwise(numbers))
+
+    def _numbers_the_rows(self, column: str) -> bool:
+        return self._is_serial(column) and any(self._is_prose(other) for other in self.free)
 
     def _asking(self, column: str) -> float:
         """The share of the rows that have a question mark at the end of this column."""

@@ -24,7 +24,7 @@ def from_grid(grid: Grid, source: str, layout: Layout, positions: Sequence[int] 
             log.warning("%s: row %d is read as data. If it is the header, give the columns by name.", source, top)
             top = None
         else:
-            doubt = f"Row {top} could also be data: then give both columns by position, such as 1 and 2."
+            doubt = f"Row {top} could also be data: then give both columns by position instead, such as 1 and 2."
     header, body = _without_header(grid, layout) if top is None else (grid[top], _under_header(grid, top, source))
     _check_widths(body, len(header), source, top is not None)
 

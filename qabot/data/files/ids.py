@@ -11,7 +11,8 @@ def take_ids(rows: list[Row]) -> None:
     fields = sorted(set().union(*(row.fields for row in rows if row.fields)))
     for field in (field for name in IDS for field in fields if key(field) == name):
         pairs = {(row.fields[field], row.answer) for row in rows if field in row.fields}
-        if len(pairs) <= ANSWERS_PER_ID * len({name for name, _ in pairs}):
+        category = key(field) == "tag" and len(rows) < 2 * len(pairs)  # an intent's tag would have several questions
+        if len(pairs) <= (1 if category else ANSWERS_PER_ID) * len({name for name, _ in pairs}):
             for row in rows:
                 row.id = row.fields.get(field, "")
             return

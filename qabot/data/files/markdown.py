@@ -10,6 +10,7 @@ from markdown_it.token import Token
 from msgspec import Struct
 
 from qabot.data.files.columns import Record
+from qabot.data.files.header import QUESTION_MARKS
 from qabot.data.files.source import unsupported, warn
 from qabot.data.files.table import Table
 
@@ -26,6 +27,11 @@ class Heading(Struct):
     text: str
     start: int  # its first line, from 0
     end: int  # the line after it
+
+    @property
+    def marked(self) -> bool:
+        """It has a question mark, which "What you need" and "How it works" lack."""
+        return any(mark in self.text for mark in QUESTION_MARKS)
 
     @property
     def asks(self) -> bool:
@@ -72,7 +78,7 @@ def read_markdown(text: str, path: Path) -> Table:
 
 def _question_levels(headings: list[Heading], path: Path) -> set[int]:
     """The levels at which questions stand. On a page that calls itself a FAQ, they need not look like questions."""
-    if levels := {heading.level for heading in headings if heading.asks}:
+    if levels := {each.level for each in headings if each.marked} or {each.level for each in headings if each.asks}:
         return levels
     titled = bool(headings) and FAQ.search(f"{headings[0].text} {path.stem}")
     if titled and len(headings) > 1:
@@ -87,6 +93,8 @@ def _inner(headings: list[Heading], index: int) -> list[Heading]:
 
 
 def _holds_questions(heading: Heading, inner: list[Heading], levels: set[int]) -> bool:
+    if heading.marked:
+        return any(other.marked for other in inner)
     return any(other.asks or (other.level in levels and not heading.asks) for other in inner)
 
 

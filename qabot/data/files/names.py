@@ -7,6 +7,7 @@ from functools import lru_cache
 
 def words(name: str) -> list[str]:
     """A name without its case, accents and punctuation: "Réponse_HTML" and "reponseHtml" give the same words."""
+    name = re.sub("[#№]$", " number", name)  # "Question #" holds no questions
     name = re.sub(r"(?<=[a-z])(?=[A-Z][a-zA-Z])", " ", name)
     name = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
     return re.findall(r"[^\W_]+", name.casefold())

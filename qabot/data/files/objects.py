@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qabot.data.files.columns import Record
+from qabot.data.files.header import QUESTION_MARKS
 from qabot.data.files.names import ANSWERS, QUESTIONS, key
 from qabot.data.files.source import check_count, plain_breaks, unsupported
 from qabot.data.files.table import Table, with_variants
@@ -19,6 +20,8 @@ VALUE = re.compile(r"\S")
 
 
 def read_objects(values: list[Any], path: Path, layout: Layout) -> Table:
+    if len(values) == 1 and isinstance(values[0], dict) and _maps_questions(values[0]):
+        values = [{"question": question, "answer": answer} for question, answer in values[0].items()]
     objects = _find(values, {*QUESTIONS, *ANSWERS, "text", *map(key, layout.columns)})
     check_count(len(objects), path)
     records = {number: _one_response(record) for number, item in enumerate(objects, 1) if (record := flatten(item))}
@@ -48,6 +51,11 @@ def flatten(item: dict[str, Any], prefix: str = "") -> Record:
         elif cell := list(filter(None, map(as_text, value))) if isinstance(value, list) else as_text(value):
             record[prefix + as_text(name)] = cell
     return record
+
+
+def _maps_questions(item: dict[str, Any]) -> bool:
+    asking = sum(as_text(name).endswith(QUESTION_MARKS) for name in item)
+    return 2 * asking > len(item) and all(isinstance(value, str) for value in item.values())
 
 
 def _one_response(record: Record) -> Record:

@@ -41,6 +41,10 @@ class Table(Struct):
         questions, answer = (
             chooser.by_name(layout, keep_unanswered) if self.headed else chooser.by_content(layout, must_ask)
         )
+        if self.doubt and not questions and layout.question_column is None:
+            raise chooser.error("found no question column", 'it with --question-column, or give "" if there is none')
+        if self.doubt and not layout.columns:
+            log.warning("%s: the columns' names are unusual. %s", self.source, self.doubt)
         log.info("%s: questions from %s, answers from %r", self.source, ", ".join(map(repr, questions or [""])), answer)
         self._show_links(questions)
         part = self._pair(questions, answer, keep_unanswered)
