@@ -43,7 +43,7 @@ def find_header(grid: Grid, layout: Layout) -> tuple[int | None, Likeness]:
             break
         if width(cells) > 1:
             above.append(cells)
-    if top is not None and best == Likeness.NEAR_NAMES and width(rows[top]) == 2 and not above[:-1]:
+    if top is not None and best == Likeness.NEAR_NAMES and width(rows[top]) == 2 and above[:1] == [rows[top]]:
         found = {word for cell in rows[top] for word in (key(cell), *words(re.sub(r"\d+", " ", cell)))}
         if found.isdisjoint(QUESTIONS) or found.isdisjoint(ANSWERS):  # "Text alerts, Reply STOP" is a pair
             best = Likeness.UNSURE
