@@ -37,6 +37,8 @@ CASES = {
     "ask": Case(_sides(api="commands:ask", minilm="minilm:ask", bm25s="keywords:ask")),
     "ask-many": Case(_sides(api="commands:ask_many", cli="commands:ask_many_cli", minilm="minilm:ask_many")),
     "cold-ask": Case(_sides(cli="commands:cold_ask_cli", api="commands:cold_ask", minilm="minilm:cold_ask")),
+    "serve-1": Case(_sides(qabot="serving:qabot_1", fastapi="serving:plain_1")),
+    "serve-16": Case(_sides(qabot="serving:qabot_16", fastapi="serving:plain_16")),
     "fine-tune": Case(_sides(qabot="steps:fine_tune", minilm="minilm:fine_tune"), least_runs=2, sizes=["usual"]),
     "table": Case(_sides(few_rows="steps:small_table", many_rows="steps:large_table"), sizes=["usual"]),
 }
