@@ -39,7 +39,7 @@ def with_corrections(saved: Run, previous: Index | None = None) -> Run:
 
 def give_answer(run: Run, questions: Sequence[str], filters: Filters, id: str) -> list[int]:
     """Make `questions` lead to the answer that has this id. Returns the corrections' ids."""
-    named = [(number, entry) for number, entry in enumerate(run.index.entries) if id in entry.ids]
+    named = [(number, entry) for number, entry in enumerate(run.index.all_entries) if id in entry.ids]
     if not named:
         raise QabotError(f"There is no answer with the id {id!r}. It may have just been removed.")
     for number, entry in named:
@@ -52,7 +52,7 @@ def give_answer(run: Run, questions: Sequence[str], filters: Filters, id: str) -
 
 def write_answer(run: Run, questions: Sequence[str], filters: Filters, text: str) -> list[int]:
     """Make `questions` lead to a new answer, which may be `[no answer]`."""
-    same = next((entry for entry in run.index.entries if entry.answer == text), None)
+    same = next((entry for entry in run.index.all_entries if entry.answer == text), None)
     if same and not is_no_answer(text):  # the console cannot widen an answer's audience
         return give_answer(run, questions, filters, same.id)
     target = Target(same.id if same else unique_name("written"), text, written=True)

@@ -70,7 +70,8 @@ async def _with_whole_body(request: Request, limit: int) -> Receive:
     try:
         async with asyncio.timeout(limits.BODY_SECONDS):
             async for part in request.stream():
-                if len(body := body + part) > limit:
+                body += part
+                if len(body) > limit:
                     raise too_large
     except TimeoutError:
         raise HTTPException(408, f"The body took more than {limits.BODY_SECONDS} seconds to arrive.") from None

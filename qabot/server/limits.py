@@ -33,6 +33,6 @@ Question = Annotated[str, StringConstraints(max_length=QUESTION), AfterValidator
 Text = Annotated[str, StringConstraints(max_length=TEXT), AfterValidator(_filled)]
 TopK = Annotated[int, Field(ge=1, le=TOP_K, description="How many candidates to return.")]
 Where = Annotated[
-    dict[Name, Name | Annotated[list[Name], Field(min_length=1, max_length=50)]],
+    dict[Name, Name | Annotated[list[Name], Field(min_length=1, max_length=20)]],
     Field(max_length=20, description="Use only the rows that have one of these values in each of these fields."),
 ]

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import Counter, deque
+from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -20,7 +21,6 @@ OUTCOMES: tuple[Outcome, ...] = ("refused", "ambiguous", "unhelpful")
 ENCODED_AT_ONCE = 64
 
 _SCHEMA = """
-PRAGMA auto_vacuum = FULL;
 CREATE TABLE IF NOT EXISTS questions (
     key TEXT PRIMARY KEY, last REAL, refused INTEGER, ambiguous INTEGER, unhelpful INTEGER, models TEXT,
     question TEXT, filters TEXT, rejected TEXT, vector BLOB
@@ -35,6 +35,9 @@ INSERT INTO questions VALUES (?, ?, ?, ?, ?, '', ?, ?, ?, NULL) ON CONFLICT DO U
     unhelpful = unhelpful + excluded.unhelpful, rejected = coalesce(excluded.rejected, rejected)
 """
 _COUNT_SERVED = "INSERT INTO served VALUES (?, ?) ON CONFLICT DO UPDATE SET times = times + excluded.times"
+_BYTES_USED = """
+SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size
+"""
 _DROP_OLDEST = "DELETE FROM questions WHERE key IN (SELECT key FROM questions ORDER BY last LIMIT ?)"
 
 
@@ -60,7 +63,7 @@ class Log:
     def __init__(self, bot: Bot, on: bool) -> None:
         self.path = home("logs") / f"{digest(str(bot.run.folder.resolve())) % 2**64:016x}.sqlite"
         self.on, self._bot, self._writing = on, bot, threading.RLock()
-        self._questions: deque[tuple[float, Outcome, str, Filters, str | None]] = deque(maxlen=2000)
+        self._questions: deque[tuple[float, Outcome, str, Filters, str | None]] = deque(maxlen=5000)
         self._answers: deque[str] = deque(maxlen=100_000)
         self._served: Counter[str] = Counter()  # and not yet written
         self._expired_at = 0.0
@@ -92,10 +95,7 @@ class Log:
             with transaction(self.path, _SCHEMA) as database:
                 database.executemany(_COUNT_QUESTION, rows)
                 database.executemany(_COUNT_SERVED, self._served.items() if self.on else ())
-                database.execute("DELETE FROM questions WHERE last < ?", [time.time() - limits.LOG_DAYS * 86400])
-                (count,) = database.execute("SELECT count(*) FROM questions").fetchone()
-                excess = max(count - limits.LOG_QUESTIONS, 0)
-                database.execute(_DROP_OLDEST, [max(excess, count // 10 * self._nearly_full())])
+                _trim(database)
             self._expired_at = time.time()
             if self.on:
                 self._served.clear()
@@ -143,14 +143,20 @@ class Log:
                     database.executemany("UPDATE questions SET models = ?, vector = ? WHERE key = ?", updates)
             return len(rows) == ENCODED_AT_ONCE
 
-    def _nearly_full(self) -> bool:
-        return self.path.stat().st_size > 0.8 * limits.LOG_BYTES
-
     def _select(self, query: str, *values: str) -> list[tuple]:
         if not self.path.exists():
             return []
         with transaction(self.path, _SCHEMA) as database:
             return database.execute(f"SELECT {query}", values).fetchall()
+
+
+def _trim(database: Connection) -> None:
+    database.execute("DELETE FROM questions WHERE last < ?", [time.time() - limits.LOG_DAYS * 86400])
+    (count,) = database.execute("SELECT count(*) FROM questions").fetchone()
+    database.execute(_DROP_OLDEST, [max(count - limits.LOG_QUESTIONS, 0)])
+    while database.execute(_BYTES_USED).fetchone()[0] > 0.8 * limits.LOG_BYTES:  # the rest is for the next write
+        if not database.execute(_DROP_OLDEST, [1 + count // 20]).rowcount:
+            break
 
 
 def _models(ids: list[str]) -> str:

@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, bot: Bot, fields: Sequence[str], logging: bool) -> None:
+    def __init__(self, bot: Bot, fields: Sequence[str], keep_log: bool) -> None:
         for name in fields:
             bot.run.index.fields.values(name)  # which refuses an unknown one
-        self.bot, self.fields, self.log, self.metrics = bot, [*fields], Log(bot, logging), Metrics(bot)
+        self.bot, self.fields, self.log, self.metrics = bot, [*fields], Log(bot, keep_log), Metrics(bot)
         self.problems: dict[str, str] = {}  # by chore, why it last failed
         self.metrics.stale.set_function(lambda: "reload" in self.problems)
         self._catalogue: Catalogue | None = None

@@ -51,8 +51,8 @@ def unanswered(bot: Bot, log: Log, count: int) -> Unanswered:
             by_filters[filters_key(logged.filters)].append(logged)
     least = least_cosine(run)
     for alike in by_filters.values():
-        vectors, times = np.array([each.vector for each in alike], np.float32), np.array([e.times for e in alike])
-        groups += [[alike[row] for row in rows] for rows in group(vectors, times, least)]
+        vectors = np.array([each.vector for each in alike], np.float32)
+        groups += [[alike[row] for row in rows] for rows in group(vectors, least)]
     groups.sort(key=lambda members: (_times(members), max(each.last for each in members)), reverse=True)
     return Unanswered([_described(bot, members) for members in groups[:count]], len(groups), sum(map(_times, groups)))
 

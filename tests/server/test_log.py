@@ -44,6 +44,11 @@ def test_old_questions_and_those_past_the_limit_are_dropped(serve, home, monkeyp
     for number in range(5):
         client.ask(f"{ZEBRA} {'q' * (number + 5)}")
     assert sorted(each.question.count("q") for each in client.service.log.questions()) == [7, 8, 9]
+    monkeypatch.setattr(limits, "LOG_QUESTIONS", 100)
+    monkeypatch.setattr(limits, "LOG_BYTES", 200_000)
+    for number in range(40):
+        client.call("/v1/feedback", {"question": f"{ZEBRA} {number} {'q' * 9000}"})
+    assert 5 < client.service.log.count() < 20
     later = time.time() + 91 * 86400
     monkeypatch.setattr("qabot.server.log.time", type("Clock", (), {"time": lambda: later}))
     serve(log=False)
@@ -77,5 +82,7 @@ def test_grouping_finds_planted_topics():
     topics = np.repeat(np.arange(6), [300, 200, 50, 5, 2, 1])
     vectors = random.normal(size=(6, 64))[topics] + 0.4 * random.normal(size=(len(topics), 64))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    found = group(vectors.astype(np.float32), np.ones(len(topics), int), least=0.55)
-    assert [sorted(rows) for rows in found] == [[*np.flatnonzero(topics == topic)] for topic in range(6)]
+    found = group(vectors.astype(np.float32), least=0.55)
+    assert sorted(map(sorted, found)) == [[*np.flatnonzero(topics == topic)] for topic in range(6)]
+    assert [len(rows) for rows in group(np.tile(vectors[:1], (3000, 1)), least=0.55)] == [3000]
+    assert [len(rows) for rows in group(vectors[:1], least=0.55)] == [1]

@@ -53,7 +53,7 @@ export function writeAnswer(subject) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) save.click();
   });
   dialog("Write a new answer", about(subject), h("label", "Answer", answer),
-    h(".actions", save, h("span.muted", "Customers get it at once.")));
+    h(".actions", save, h("span.muted", "It is served at once, with the same filters or none.")));
 }
 
 /** The choices besides the answers on show. `subject` is a function, since ticks may change it. */
