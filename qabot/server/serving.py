@@ -53,6 +53,7 @@ def _serve_http(service: Service, host: str, port: int, origins: Sequence[str]) 
         access = Access(given or secrets.token_urlsafe(24), origins, is_loopback(address))
         config = uvicorn.Config(
             make_app(service, access),
+            http="h11",  # httptools is faster, but takes headers of any size
             ws="none",
             lifespan="off",
             log_level="error",
