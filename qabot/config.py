@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from qabot.errors import QabotError
 
-THRESHOLD = 0.3  # the confidence below which `ask` has no answer, unless the user sets another
+THRESHOLD = 0.45  # the confidence below which `ask` has no answer, unless the user sets another
 
 Count = Annotated[int, Meta(ge=1)]
 Natural = Annotated[int, Meta(ge=0)]

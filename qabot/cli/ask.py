@@ -34,7 +34,8 @@ def ask(
     """Answer a question, or say that there is no answer."""
     if question is not None and file:
         raise qabot.QabotError("Give a question or --file, not both.")
-    bot, options = qabot.load(run), (top_k, threshold, _filters(where or []))
+    wanted = top_k if as_json else max(top_k, 2)  # the text shows both answers of an ambiguous reply
+    bot, options = qabot.load(run), (wanted, threshold, _filters(where or []))
     if file and str(file) != "-":
         from qabot.data.files import read_questions
 
@@ -42,7 +43,7 @@ def ask(
     else:
         replies = (bot.ask(asked, *options) for asked in (_prompt(encoding) if question is None else [question]))
     for reply in replies:
-        print(_json(reply) if as_json else _text(reply, echo=file is not None), flush=True)
+        print(_json(reply) if as_json else _text(reply, top_k, echo=file is not None), flush=True)
 
 
 def _filters(conditions: list[str]) -> dict[str, list[str]]:
@@ -76,14 +77,18 @@ def _json(reply: "Reply") -> str:
     return json.dumps(msgspec.to_builtins(reply))
 
 
-def _text(reply: "Reply", echo: bool) -> str:
-    """The answer in full and the runners-up in brief; or, with no answer, the near misses."""
-    lines, rest = [f"? {reply.question}"] if echo else [], reply.results
-    uncalibrated = "" if reply.calibrated else " (uncalibrated)"
-    if reply.answered:
-        best, *rest = reply.results
-        lines += [best.answer, "", f"  confidence {best.confidence:.0%}{uncalibrated}"]
-        lines += [f"  matched: {brief(best.matched_question)}"] if best.matched_question else []
+def _text(reply: "Reply", top_k: int, echo: bool) -> str:
+    """The answer in full, or both if it is ambiguous, and the runners-up in brief; with no answer, the near misses."""
+    lines, shown = [f"? {reply.question}"] if echo else [], 2 if reply.ambiguous else int(reply.answered)
+    uncalibrated, rest = "" if reply.calibrated else " (uncalibrated)", reply.results[shown:top_k]
+    if reply.ambiguous:
+        lines += [
+            "Two answers are about equally likely:" if reply.answered else "No answer. It may be either of these:"
+        ]
+    for result in reply.results[:shown]:
+        lines += [""] * reply.ambiguous + [result.answer, "", f"  confidence {result.confidence:.0%}{uncalibrated}"]
+        lines += [f"  matched: {brief(result.matched_question)}"] if result.matched_question else []
+    if shown:
         lines += ["  runners-up:"] if rest else []
     else:
         rest = [result for result in rest if result.confidence > 0]

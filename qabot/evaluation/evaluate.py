@@ -62,7 +62,7 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
         ranks=first,
         outcomes=outcomes,
         answering=measure(outcomes + unanswerable, threshold),
-        calibrated=run.record.fusion.calibrated,
+        calibrated=run.record.ranker.calibrated,
         notes=_notes(protocol),
         unanswerable=unanswerable,
     )

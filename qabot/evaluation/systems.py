@@ -8,7 +8,8 @@ import numpy as np
 
 from qabot.evaluation.protocols import Protocol
 from qabot.indexing.bm25 import BM25, Postings
-from qabot.ranking.candidates import encoder_cosines, search
+from qabot.ranking.scope import Scope
+from qabot.ranking.search import encoder_cosines
 from qabot.runs.run import Run
 from qabot.text.copies import question_key
 from qabot.text.keywords import stems
@@ -24,13 +25,12 @@ class Guess(NamedTuple):
 
 def hybrid(run: Run, protocol: Protocol, questions: list[str], pooled: bool, threshold: float) -> Iterator[Guess]:
     """What `ask` returns."""
-    fusion = run.record.fusion
-    for found in search(protocol.index, run.encoder, questions, protocol.pools if pooled else None, protocol.hidden):
-        reranked = fusion.scores(found.evidence)
-        scores = found.retrieved.astype(float) - found.retrieved.max() + reranked.min() - 1  # the rest follow
-        scores[found.candidates] = reranked
-        confidence = float(fusion.confidence(reranked, found.familiarity).max())
-        yield Guess(scores, found.candidates[reranked.argmax()], confidence, confidence > 0 and confidence >= threshold)
+    scope, pools = Scope(protocol.index).hiding(protocol.hidden), protocol.pools if pooled else None
+    for ranking in run.record.ranker.rank(scope, run.encoder, questions, pools, hide_copies=True):
+        scores = ranking.all_scores()
+        yield Guess(
+            scores, int(scores.argmax()), float(ranking.confidences.max(initial=0)), ranking.answered(threshold)
+        )
 
 
 def baselines(run: Run, protocol: Protocol) -> dict[str, Iterator[np.ndarray]]:

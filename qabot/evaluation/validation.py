@@ -1,38 +1,28 @@
 """Judging a model on the validation split while it trains."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from msgspec.structs import replace
 
-from qabot.data.dataset import Dataset, Entry, Question, keys_of
+from qabot.data.dataset import Dataset, Question, keys_of
 from qabot.evaluation.metrics import right_ranks, summarize
 from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
-from qabot.ranking.candidates import Search, encoder_cosines, search
-from qabot.ranking.fitting import Trial, default_fusion, judges_stored_questions
-from qabot.ranking.fusion import Fusion, Weights
+from qabot.ranking.fitting import adapted, judges, judges_stored_questions
+from qabot.ranking.ranker import Ranker
+from qabot.ranking.scope import Scope
+from qabot.ranking.search import encoder_cosines, search
+from qabot.ranking.softmax import Example
 
 MAX_QUESTIONS, MAX_ANSWERS = 1000, 2000  # so that validating an epoch costs much less than training it
-_UNRELATED = [
-    ("How long do tortoises live?", "Knead the dough until it is smooth, then let it rise."),
-    ("Who won the final last year?", "Copper conducts heat better than steel does."),
-    ("Why is the sky blue?", "Invoices are sent on the first working day of each month."),
-    ("Can I bring a bicycle on the ferry?", "The violin has four strings, tuned in fifths."),
-]
 
 
 def valid_judges_stored_questions(dataset: Dataset) -> bool:
     return judges_stored_questions(dataset.valid, (answer for question in dataset.train for answer in question.answers))
 
 
-def fit_fusion(dataset: Dataset, index: Index, encoder: TextEncoder) -> Fusion:
-    """The weights and the confidence for a finished model, whose `index` holds all of `dataset`."""
-    start = _start(encoder)
-    if not dataset.valid:
-        return start
-    trial = Trial(dataset.valid, _search(dataset, dataset.valid, index, encoder))
-    return trial.fit(start, valid_judges_stored_questions(dataset))
+def training_scope(dataset: Dataset, index: Index) -> Scope:
+    """The index less every held-out question."""
+    return Scope(index).hiding(np.array(keys_of(dataset.valid + dataset.test), np.int64))
 
 
 class Validation:
@@ -51,33 +41,14 @@ class Validation:
         """accuracy@1 and MRR of `encoder` and `hybrid`; nothing if there are no questions."""
         if not self.questions:
             return {}
-        index = Index.build(self.entries, encoder)
-        cosines = encoder_cosines(index, encoder, [question.text for question in self.questions])
-        ranks = [
-            right_ranks(scores, np.isin(np.arange(len(index)), question.answers))
-            for question, scores in zip(self.questions, cosines, strict=True)
-        ]
-        trial = Trial(self.questions, _search(self.dataset, self.questions, index, encoder))
-        fusion = trial.fit(_start(encoder), valid_judges_stored_questions(self.dataset))
-        hybrid = {"accuracy@1": trial.accuracy(fusion), "mrr": trial.mrr(fusion)}
-        return {"encoder": summarize(ranks, [1]), "hybrid": hybrid}
-
-
-def _search(dataset: Dataset, questions: list[Question], index: Index, encoder: TextEncoder) -> Iterator[Search]:
-    hidden = np.array(keys_of(dataset.valid + dataset.test), np.int64)
-    return search(index, encoder, [question.text for question in questions], hidden=hidden)
-
-
-def _start(encoder: TextEncoder) -> Fusion:
-    pretrained = bool(encoder.models[0].manifest.source)
-    fusion = default_fusion(pretrained, token_matching=any(model.manifest.token_size for model in encoder.models))
-    return replace(fusion, background=_background(encoder)) if pretrained else fusion
-
-
-def _background(encoder: TextEncoder) -> Weights:
-    """Some pretrained models give unrelated texts a cosine near 0, and others near 0.7."""
-    questions, answers = zip(*_UNRELATED, strict=True)
-    index = Index.build([Entry(answer) for answer in answers], encoder)
-    found = np.concatenate([each.evidence.passages for each in search(index, encoder, questions)])
-    cosine, tokens, _ = found.mean(axis=0).clip(0, 0.9).tolist()
-    return cosine, tokens, 0.0
+        index, texts = Index.build(self.entries, encoder), [question.text for question in self.questions]
+        scope, ranker = training_scope(self.dataset, index), Ranker.general(encoder)
+        searches = list(search(scope, encoder, ranker.background, texts))
+        examples = map(Example.of, searches, (question.answers for question in self.questions))
+        ranker = replace(ranker, weights=adapted(ranker, examples, judges(scope, self.questions)))
+        systems = {
+            "encoder": encoder_cosines(index, encoder, texts),
+            "hybrid": (ranker.order(found, index.refusals).all_scores() for found in searches),
+        }
+        right = [np.isin(np.arange(len(index)), question.answers) for question in self.questions]
+        return {name: summarize([*map(right_ranks, scores, right)], [1]) for name, scores in systems.items()}

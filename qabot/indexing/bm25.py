@@ -79,10 +79,6 @@ class BM25:
         postings = Postings.build(texts, terms_of)
         return cls([postings], np.arange(len(postings.lengths)))
 
-    def frequencies(self, terms: Iterable[str]) -> np.ndarray:
-        """How many texts hold each term."""
-        return np.array([self._term(term).frequency for term in terms], int)
-
     def similarity(self, question: list[str]) -> np.ndarray:
         """Each text's BM25 score, as a share of what a copy of the question would score.
 
@@ -91,7 +87,7 @@ class BM25:
         scores, asked = np.zeros(len(self.uses), np.float32), Counter(question)
         counts, terms = np.array([*asked.values()]), [*map(self._term, asked)]
         weights = idf(np.array([term.frequency for term in terms]), len(self.rows))
-        perfect = counts * weights @ _saturation(counts, len(question) / self.mean_length)
+        perfect = counts * weights @ saturation(counts, len(question) / self.mean_length)
         for term, share in zip(terms, (counts / perfect).tolist(), strict=True):
             np.add.at(scores, term.rows, share * term.weights)
         return scores.take(self.rows)
@@ -102,8 +98,8 @@ class BM25:
         texts, counts = zip(*(part.find(digest(term)) for part in self.parts), strict=True)
         rows = np.concatenate([some + start for some, start in zip(texts, self.starts, strict=True)])
         frequency = int(self.uses.take(rows).sum())
-        saturation = _saturation(np.concatenate(counts, dtype=np.float32), self.relative_lengths.take(rows))
-        found = _Term(frequency, rows, float(idf(frequency, len(self.rows))) * saturation)
+        saturated = saturation(np.concatenate(counts, dtype=np.float32), self.relative_lengths.take(rows))
+        found = _Term(frequency, rows, float(idf(frequency, len(self.rows))) * saturated)
         if frequency:
             self._terms[term] = found
         return found
@@ -113,7 +109,7 @@ def idf(frequencies: np.ndarray | int, texts: int) -> np.ndarray:
     return np.log1p((texts - frequencies + 0.5) / (frequencies + 0.5))
 
 
-def _saturation(counts: np.ndarray, relative_length: np.ndarray | float) -> np.ndarray:
+def saturation(counts: np.ndarray, relative_length: np.ndarray | float) -> np.ndarray:
     return counts / (counts + K1 * (1 - B + B * relative_length))
 
 

@@ -6,16 +6,17 @@ anew, and leaves unused rows in the large one. Once either is much of the whole,
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from qabot.arrays import ArrayFile
-from qabot.indexing.bm25 import BM25, Postings
+from qabot.indexing.bm25 import Postings
 from qabot.indexing.quantized import QuantizedTokens, QuantizedVectors, quantize_tokens
 from qabot.inference.encoder import TextEncoder
 from qabot.inference.vectors import Vectors
-from qabot.ragged import offsets_of, owners_of
+from qabot.ragged import offsets_of, owners_of, positions
 from qabot.text.keywords import index_terms
 from qabot.text.tokenizer import Role
 from qabot.text.words import digest
@@ -51,9 +52,10 @@ class Segment(NamedTuple):
             Postings.join(postings, rows),
         )
 
-    def match_tokens(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
-        scores = (stored.match(asked, rows) for asked, stored in zip(question.tokens, self.tokens, strict=True))
-        return sum(scores, np.zeros(len(rows), np.float32)) / max(len(self.tokens), 1)
+    def token_matches(self, question: Vectors, rows: np.ndarray) -> np.ndarray:
+        """[rows, the question's tokens]"""
+        models = zip(question.tokens, self.tokens, strict=True)
+        return np.concatenate([stored.matches(asked, rows) for asked, stored in models]).T
 
 
 class Placement(NamedTuple):
@@ -66,7 +68,6 @@ class Collection:
         self.files, self.placement, self.segments = files, placement, [file.content for file in files]
         self.rows, self.offsets = placement.rows.astype(np.intp), placement.offsets
         self.answers = owners_of(np.diff(self.offsets))  # the answer that each text leads to
-        self.bm25 = BM25([segment.postings for segment in self.segments], self.rows)
 
     @classmethod
     def build(
@@ -101,8 +102,31 @@ class Collection:
         return self._gather(texts, lambda segment, rows: segment.vectors.restore(rows))
 
     def match_tokens(self, question: Vectors, texts: np.ndarray) -> np.ndarray:
-        """A question's token matching score with each of `texts`, averaged over the models."""
-        return self._gather(texts, lambda segment, rows: segment.match_tokens(question, rows))
+        """For each of `texts`, the weighted mean of `token_matches`."""
+        return question.token_weights() @ self.token_matches(question, texts)
+
+    def token_matches(self, question: Vectors, texts: np.ndarray) -> np.ndarray:
+        """[the question's tokens, texts]: each token's best cosine with any token of each text."""
+        return self._gather(texts, lambda segment, rows: segment.token_matches(question, rows)).T
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """How many terms each text has."""
+        return np.concatenate([segment.postings.lengths for segment in self.segments])[self.rows]
+
+    def holders(self, term: str) -> tuple[np.ndarray, np.ndarray]:
+        """The texts that hold a term, and how often each does."""
+        key, (users, offsets), starts = digest(term), self._users, (0, len(self.segments[0].digests))
+        found, counts = zip(*(segment.postings.find(key) for segment in self.segments), strict=True)
+        rows = np.concatenate([some.astype(np.intp) + start for some, start in zip(found, starts, strict=False)])
+        at, gathered = positions(offsets, rows)
+        return users[at], np.concatenate(counts).repeat(gathered[1:] - gathered[:-1])
+
+    @cached_property
+    def _users(self) -> tuple[np.ndarray, np.ndarray]:
+        """The texts that lie at each row of the segments, as there may be several or none."""
+        uses = np.bincount(self.rows, minlength=sum(len(segment.digests) for segment in self.segments))
+        return self.rows.argsort(kind="stable"), offsets_of(uses)
 
     def _gather(self, texts: np.ndarray, get: Callable[[Segment, np.ndarray], np.ndarray]) -> np.ndarray:
         rows, large = self.rows[texts], self.segments[0]

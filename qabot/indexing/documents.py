@@ -46,5 +46,10 @@ class DocumentStore:
         page, line = self.files[number].content, answer - self._starts[number]
         return _DECODER.decode(page.lines[page.offsets[line] : page.offsets[line + 1]].data)
 
+    def texts(self, answer: int) -> tuple[str, list[str]]:
+        """An answer, and its stored questions."""
+        entry = self[answer]
+        return entry.answer, [row.question for row in entry.rows if row.question]
+
     def __iter__(self) -> Iterator[Entry]:
         return itertools.chain.from_iterable(_DECODER.decode_lines(file.content.lines.data) for file in self.files)

@@ -1,7 +1,7 @@
 """The index: every answer and stored question, with all that is needed to match them."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,19 +13,24 @@ from qabot.data.dataset import Entry, EntryRow
 from qabot.indexing.collection import Collection, Placement, Segment
 from qabot.indexing.documents import DocumentStore, Page
 from qabot.indexing.filters import Fields
+from qabot.indexing.keywords import KeywordSearch
 from qabot.inference.encoder import TextEncoder
 from qabot.storage import read, reading, unique_name, write
 from qabot.text.copies import copy_keys, question_key
+from qabot.text.keywords import spellings
+from qabot.text.no_answer import is_no_answer
 from qabot.text.words import digest, plain
 
 # A smaller index is read into memory and checked, after which nothing that happens to its files can hurt a bot.
 MAP_FROM = 32 << 20  # bytes
+MAX_SPELLED = 3000  # entries
 
 
 class Contents(NamedTuple):
     answer_keys: np.ndarray  # the hash of each answer's text
     question_keys: np.ndarray  # [stored questions]: for hiding copies in an evaluation
     copy_keys: np.ndarray  # [3, stored questions]: for answering them
+    refusals: np.ndarray  # [answers]: whether each is "[no answer]"
     passages: Placement
     questions: Placement
 
@@ -61,6 +66,8 @@ class Index:
         self.models, self.version, self._contents = models, version, contents
         self.entries, self.passages, self.questions = entries, passages, questions
         self.answer_keys, self.question_keys, self.copy_keys = contents.content[:3]
+        self.refusals = contents.content.refusals.view(bool)
+        self.texts = lru_cache(maxsize=1 << 12)(entries.texts)
 
     @classmethod
     def build(
@@ -69,7 +76,7 @@ class Index:
         """Whatever `previous` has worked out already, with the same encoder, is taken from it."""
         answer_keys = [digest(entry.answer) for entry in entries]
         cut, keyed = previous._known() if previous else ({}, {})
-        parts = [cut.get(key) or encoder.passages(plain(e.answer)) for key, e in zip(answer_keys, entries, strict=True)]
+        parts = [cut.get(key) or _passages(e.answer, encoder) for key, e in zip(answer_keys, entries, strict=True)]
         asked = [[row.question for row in entry.rows if row.question] for entry in entries]
         for question in {question for group in asked for question in group}.difference(keyed):
             keyed[question] = question_key(question), *copy_keys(question)
@@ -78,7 +85,9 @@ class Index:
         passages = Collection.build(parts, "document", encoder, previous.passages if previous else None)
         asked = [[*map(plain, group)] for group in asked]
         questions = Collection.build(asked, "query", encoder, previous.questions if previous else None)
-        contents = Contents(np.array(answer_keys, np.int64), keys[0], keys[1:], passages.placement, questions.placement)
+        refusals = np.array([is_no_answer(entry.answer) for entry in entries], np.uint8)
+        placements = passages.placement, questions.placement
+        contents = Contents(np.array(answer_keys, np.int64), keys[0], keys[1:], refusals, *placements)
         return cls(encoder.model_ids, version, ArrayFile(contents), DocumentStore.build(entries), passages, questions)
 
     @classmethod
@@ -125,13 +134,19 @@ class Index:
     def fields(self) -> Fields:
         return Fields(self.entries)
 
+    @cached_property
+    def keywords(self) -> KeywordSearch:
+        return KeywordSearch(self.passages, self.questions, ~self.refusals, np.ones(len(self.questions), bool))
+
+    @cached_property
+    def spellings(self) -> dict[str, dict[str, str]]:
+        """What questions are corrected to. A large index lends those of a sample, which has all its common words."""
+        sample = (self.entries[number] for number in range(0, len(self), 1 + len(self) // MAX_SPELLED))
+        return spellings(plain(text) for each in sample for text in (each.answer, *(row.question for row in each.rows)))
+
     def stored_question(self, number: int) -> EntryRow:
         answer = self.questions.answers[number]
         return self.entries[answer].questions[number - self.questions.offsets[answer]]
-
-    def frequencies(self, terms: Sequence[str]) -> np.ndarray:
-        """How many passages and stored questions hold each term."""
-        return self.passages.bm25.frequencies(terms) + self.questions.bm25.frequencies(terms)
 
     def _known(self) -> tuple[dict[int, list[int]], dict[str, Sequence[int]]]:
         """The hashes of each answer's passages, by the answer's; and each stored question's keys."""
@@ -139,3 +154,8 @@ class Index:
         cut = {key: digests[offsets[n] : offsets[n + 1]] for n, key in enumerate(self.answer_keys.tolist())}
         asked = (row.question for entry in self.all_entries for row in entry.rows if row.question)
         return cut, dict(zip(asked, np.vstack([self.question_keys, self.copy_keys]).T.tolist(), strict=True))
+
+
+def _passages(answer: str, encoder: TextEncoder) -> list[str]:
+    """An answer that is only a label, such as card_arrival, is read as its words."""
+    return encoder.passages(answer.replace("_", " ") if answer.isidentifier() else plain(answer))

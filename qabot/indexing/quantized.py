@@ -72,16 +72,15 @@ class QuantizedTokens(NamedTuple):
             lengths.append(np.diff(offsets))
         return cls(np.concatenate(codes), np.concatenate(scales), offsets_of(np.concatenate(lengths)))
 
-    def match(self, question: Tokens, rows: np.ndarray) -> np.ndarray:
-        """For each of `rows`: the weighted mean over a question's tokens of their best cosine with any of its own."""
+    def matches(self, question: Tokens, rows: np.ndarray) -> np.ndarray:
+        """[the question's tokens, rows]: each token's best cosine with any token of each text."""
         at, offsets = positions(self.offsets, rows)
         codes, (first, second) = self.codes.take(at, axis=0), _halves(question.vectors)
         cosines = first @ (codes & 15).astype(np.float32).T
         cosines += second @ (codes >> 4).astype(np.float32).T
         cosines -= _MIDDLE * question.vectors.sum(axis=1, keepdims=True)
         cosines *= self.scales.take(at).astype(np.float32)
-        weights = np.exp(question.weights - question.weights.max())
-        return weights @ np.maximum.reduceat(cosines, offsets[:-1], axis=1) / weights.sum()
+        return np.maximum.reduceat(cosines, offsets[:-1], axis=1)
 
 
 def quantize_tokens(vectors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,6 +21,10 @@ class TextEncoder:
         pooled = np.hstack([part.pooled for part in parts]) / len(parts) ** 0.5
         return Vectors(pooled, sum((part.tokens for part in parts), ()))
 
+    def is_word(self, word: str) -> bool:
+        """Whether a published model knows it whole. One trained from scratch knows only the index's own words."""
+        return any(model.tokenizer.is_word(word) for model in self.models if model.manifest.source)
+
     def passages(self, text: str) -> list[str]:
         """A text in overlapping parts, each of which every model reads to its end."""
         parts = [text]

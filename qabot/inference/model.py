@@ -1,14 +1,13 @@
 """One model: the one place where texts are batched and encoded, whatever does the arithmetic."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from qabot.arrays import read_arrays
 from qabot.config import Config
@@ -85,7 +84,7 @@ class Model:
     def encode(self, texts: Sequence[str], role: Role, keep: Keep | None) -> Vectors:
         """Encode plain texts in batches of similar length, and return them in the order given."""
         ids, lengths = self.tokenizer.encode(texts, role)
-        offsets, batches = offsets_of(lengths), list(by_length(lengths, self.batch_tokens))
+        offsets, batches = offsets_of(lengths), list(self._batches(lengths, role))
         pooled, tokens = np.empty((len(texts), self.manifest.vector_size), np.float32), []
         if keep and self.manifest.token_size:
             none = keep(np.empty((0, self.manifest.token_size), np.float32), np.empty(0, np.float32))
@@ -107,8 +106,21 @@ class Model:
                 stack.enter_context(serial_blas())  # each core takes batches of its own
                 workers = stack.enter_context(ThreadPoolExecutor(usable_cores()))
             done = workers.map(encode_batch, batches) if workers else map(encode_batch, batches)
-            list(tqdm(done, "encoding", len(batches), leave=False, disable=None) if len(batches) > 9 else done)
+            if len(ids) > 9 * self.batch_tokens:
+                from tqdm import tqdm
+
+                done = iter(tqdm(done, "encoding", len(batches), leave=False, disable=None))
+            list(done)
         return Vectors(pooled, (Tokens(tokens[0], tokens[1], offsets),) if tokens else ())
+
+    def _batches(self, lengths: np.ndarray, role: Role) -> Iterator[np.ndarray]:
+        """Questions are not padded: padding changes how sums round, and a reply must not depend on its batch."""
+        if role == "document" or self.manifest.tokenizer == "words":
+            yield from by_length(lengths, self.batch_tokens)
+            return
+        for length in sorted(set(lengths.tolist())):
+            rows = (lengths == length).nonzero()[0]
+            yield from (rows[some] for some in by_length(lengths[rows], self.batch_tokens))
 
 
 def open_tokenizer(folder: Path, manifest: Manifest) -> Tokenizer:

@@ -23,3 +23,8 @@ class Vectors(NamedTuple):
 
     def of(self, text: int) -> "Vectors":
         return Vectors(self.pooled[text : text + 1], tuple(each.of(text) for each in self.tokens))
+
+    def token_weights(self) -> np.ndarray:
+        """Of one question's tokens, all models' end to end. They sum to 1, of which each model has an equal share."""
+        weights = [np.exp(each.weights - each.weights.max()) for each in self.tokens]
+        return np.concatenate([each / (each.sum() * len(weights)) for each in weights])

@@ -17,11 +17,12 @@ from qabot.data.rows import Layout
 from qabot.data.sources import Columns, StrPath, layout_of, load_dataset, source_of
 from qabot.encoders import ENCODERS
 from qabot.errors import QabotError, explained
-from qabot.evaluation.validation import fit_fusion
+from qabot.evaluation.validation import training_scope
 from qabot.indexing.changes import Edit
 from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
 from qabot.inference.model import Model
+from qabot.ranking.fitting import fit_ranker
 from qabot.runs.bot import Bot
 from qabot.runs.corrected import follow_edit, warn_of_left_behind
 from qabot.runs.folder import EDITED, UNFINISHED, data_fingerprint, mark_latest, writing
@@ -158,7 +159,8 @@ def _publish(folder: Path, plan: Plan, dataset: Dataset, models: list[tuple[Mode
     encoder = TextEncoder([model for model, _ in models])
     index = Index.build(Edit(earlier, dataset.entries, version + 1).entries, encoder, version=version + 1)
     held_out = HeldOut(index.answer_keys.tolist(), keys_of(dataset.train), dataset.valid, dataset.test)
-    trainings, fusion = [training for _, training in models], fit_fusion(dataset, index, encoder)
+    trainings = [training for _, training in models]
+    ranker = fit_ranker(training_scope(dataset, index), encoder, dataset.valid)
     if earlier and (folder / UNFINISHED / EDITED).exists():
         log.warning(
             "Keeping the answers that `qabot index` gave the run while this training was stopped. They differ from "
@@ -168,7 +170,7 @@ def _publish(folder: Path, plan: Plan, dataset: Dataset, models: list[tuple[Mode
         index = Index.build(earlier, encoder, previous=index, version=version + 1)
     if (threshold := saved_threshold(folder)) is not None:
         log.warning("The saved threshold %.3f was the old model's, and is cleared: see `eval --precision`.", threshold)
-    record = Record(FORMAT, plan, trainings, fusion, held_out=f"{unique_name('held-out')}.msgpack")
+    record = Record(FORMAT, plan, trainings, ranker, held_out=f"{unique_name('held-out')}.msgpack")
     save_run(run := Run(folder, record, encoder, index), held_out)
     mark_latest(folder)
     follow_edit(run)

@@ -61,6 +61,17 @@ class Bot:
         self, questions: Sequence[str], top_k: int = 3, threshold: float | None = None, where: Where | None = None
     ) -> Iterator[Reply]:
         """Like `ask` for each question, and faster."""
+        return self._replies(questions, top_k, threshold, where, explain=False)
+
+    def explain(
+        self, question: str, top_k: int = 3, threshold: float | None = None, where: Where | None = None
+    ) -> Reply:
+        """Like `ask`, but each result also has `features`: what each of the ranker's features adds to its score."""
+        return next(self._replies([question], top_k, threshold, where, explain=True))
+
+    def _replies(
+        self, questions: Sequence[str], top_k: int, threshold: float | None, where: Where | None, explain: bool
+    ) -> Iterator[Reply]:
         run, questions = self.run, _checked(questions)
         if top_k < 1 or not 0 <= (threshold or 0) <= 1:
             raise QabotError("top_k must be at least 1, and the threshold between 0 and 1.")
@@ -68,7 +79,7 @@ class Bot:
             raise QabotError(f"A question has {longest:,} characters; the limit is {MAX_QUESTION:,}.")
         with run.checked_on_failure():
             selection = run.index.fields.select(where) if where else None
-        return run.replies(questions, top_k, threshold, selection)
+        return run.replies(questions, top_k, threshold, selection, explain)
 
     def encode_query(self, texts: Sequence[str]) -> np.ndarray:
         """One float32 unit row for each question."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from qabot.arrays import read_arrays
 from qabot.config import Config
-from qabot.data.dataset import Entry, entries_of
+from qabot.data.dataset import Entry, Question, entries_of, keys_of
 from qabot.data.rows import Row
 from qabot.indexing.identity import assign_ids
 from qabot.indexing.index import Index
@@ -19,7 +19,10 @@ from qabot.inference.manifest import TOKENIZER, WEIGHTS, graph_names
 from qabot.inference.model import Keep, Model, onnx_forward
 from qabot.inference.vectors import Tokens, Vectors
 from qabot.ragged import offsets_of, positions
-from qabot.runs.record import FORMAT, Record
+from qabot.ranking.fitting import fit_ranker
+from qabot.ranking.ranker import Ranker
+from qabot.ranking.scope import Scope
+from qabot.runs.record import FORMAT, HeldOut, Record
 from qabot.storage import read, reading
 from qabot.text.tokenizer import Role, Tokenizer
 from qabot.text.words import digest
@@ -42,12 +45,22 @@ def old_files(folder: Path) -> list[Path]:
 def convert(folder: Path) -> tuple[Record, TextEncoder, Index]:
     with reading(folder / "run.json"):
         old = read(folder / "run.json", dict)
-        record = msgspec.convert({**old, "format": FORMAT, "held_out": HELD_OUT}, Record)
+        record = msgspec.convert({**old, "format": FORMAT, "held_out": HELD_OUT, "ranker": {"weights": {}}}, Record)
     configs = enumerate(record.plan.config.models, start=1)
     encoder = TextEncoder([_model(folder / f"model-{n}" if n > 1 else folder, config) for n, config in configs])
     with reading(folder / INDEX):
         index = Index.build(read_entries(folder), _Indexed(encoder, read_arrays(folder / INDEX)))
-    return record, encoder, index
+    return msgspec.structs.replace(record, ranker=_ranker(folder, encoder, index)), encoder, index
+
+
+def _ranker(folder: Path, encoder: TextEncoder, index: Index) -> Ranker:
+    """Fitted as a new run's is, on the validation questions whose answers no edit has removed since."""
+    held_out, places = read(folder / HELD_OUT, HeldOut), {key: n for n, key in enumerate(index.answer_keys.tolist())}
+    valid = []
+    for question in held_out.valid:
+        if answers := [places[key] for n in question.answers if (key := held_out.answer_keys[n]) in places]:
+            valid.append(Question(question.text, answers))
+    return fit_ranker(Scope(index).hiding(np.array(keys_of(held_out.valid + held_out.test), np.int64)), encoder, valid)
 
 
 def read_entries(folder: Path) -> list[Entry]:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from qabot.config import Config
 from qabot.data.dataset import Question
 from qabot.data.rows import Layout
-from qabot.ranking.fusion import Fusion
+from qabot.ranking.ranker import Ranker
 
 FORMAT = 2
 
@@ -38,7 +38,7 @@ class Record(Struct):
     format: int
     plan: Plan
     trainings: list[Training]  # one for each model
-    fusion: Fusion
+    ranker: Ranker
     held_out: str
     models: list[str] = []  # their folders
     index: str = ""  # the path of its manifest

@@ -40,11 +40,16 @@ class Run:
         return THRESHOLD if self.record.threshold is None else self.record.threshold
 
     def replies(
-        self, questions: Sequence[str], top_k: int, threshold: float | None = None, selection: Selection | None = None
+        self,
+        questions: Sequence[str],
+        top_k: int,
+        threshold: float | None = None,
+        selection: Selection | None = None,
+        explain: bool = False,
     ) -> Iterator[Reply]:
-        threshold = self.threshold if threshold is None else threshold
+        threshold, ranker = self.threshold if threshold is None else threshold, self.record.ranker
         with self.checked_on_failure():
-            yield from replies(self.index, self.encoder, self.record.fusion, questions, top_k, threshold, selection)
+            yield from replies(self.index, self.encoder, ranker, questions, top_k, threshold, selection, explain)
 
     def held_out(self) -> HeldOut:
         return read(self.folder / self.record.held_out, HeldOut)

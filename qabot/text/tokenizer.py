@@ -61,7 +61,7 @@ class WordTokenizer(Struct, tag="words", dict=True):
     def split(self, text: str) -> list[str]:
         return list(map(stem, words(text))) if self.stems else words(text)
 
-    def knows(self, word: str) -> bool:
+    def is_word(self, word: str) -> bool:
         return (stem(word) if self.stems else word) in self._ids
 
     def encode(self, texts: Sequence[str], role: Role) -> tuple[np.ndarray, np.ndarray]:
@@ -107,9 +107,8 @@ class SubwordTokenizer(Struct, tag="subwords", dict=True):
     def size(self) -> int:
         return self._tokenizer.get_vocab_size()
 
-    def knows(self, word: str) -> bool:
-        """Subwords spell any word, but they blur codes and numbers."""
-        return not any(character.isdigit() for character in word)
+    def is_word(self, word: str) -> bool:
+        return len(self._tokenizer.encode(word, add_special_tokens=False)) == 1
 
     def encode(self, texts: Sequence[str], role: Role) -> tuple[np.ndarray, np.ndarray]:
         tokenizer, rows = self._tokenizer, []

@@ -50,7 +50,7 @@ def test_it_is_chosen_for_small_data_and_keeps_its_pooling_and_prefixes(folder, 
 
 def test_a_model_that_finds_all_texts_alike_still_refuses_unrelated_questions(folder, tmp_path):
     bot = qabot.train("sample", out=tmp_path / "run", pretrained=folder)
-    assert bot.record.fusion.background[0] > 0.5
+    assert bot.record.ranker.background.cosine > 0.5
     assert not bot.ask("xqzt vlorp").answered
 
 
@@ -72,8 +72,9 @@ def test_the_best_recipe_combines_it_with_a_bilstm(folder, home, cli, sample_row
 
 
 def test_the_untrained_model_is_kept_when_fine_tuning_harms(folder, tmp_path, monkeypatch):
-    merits = iter([0.9, 0.5])
-    monkeypatch.setattr("qabot.ranking.fitting.Trial.mrr", lambda *_: next(merits))
+    merits = [0.9, 0.5]
+    systems = ({"hybrid": {"accuracy@1": merit, "mrr": merit}} for merit in merits)
+    monkeypatch.setattr("qabot.evaluation.validation.Validation.judge", lambda *_: next(systems))
     bot = qabot.train("sample", out=tmp_path / "run", pretrained=folder, epochs=1, lr=1e-2)
     untuned = sentence_transformers.SentenceTransformer(folder).encode_query(["my car"], normalize_embeddings=True)
     assert bot.record.trainings[0].best_epoch == 0

@@ -57,7 +57,8 @@ def test_an_updated_index_scores_as_a_new_one(bot, monkeypatch, merge_at):
         np.testing.assert_allclose(ours.vectors(rows), theirs.vectors(rows), atol=3e-3)
         np.testing.assert_allclose(ours.cosines(question.pooled), theirs.cosines(question.pooled), atol=1e-3)
         np.testing.assert_allclose(ours.match_tokens(question, rows), theirs.match_tokens(question, rows), atol=0.01)
-        np.testing.assert_allclose(*(each.bm25.similarity(["new", "polici"]) for each in (ours, theirs)), rtol=1e-5)
+    for ours, theirs in zip(*(index.keywords.scores(["new", "polici"]) for index in (updated, fresh)), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-5)
 
 
 def test_one_edit_writes_a_small_part_of_a_large_index_and_leaves_no_old_text(run, table):

@@ -24,7 +24,7 @@ def test_cosines_are_close_even_for_vectors_that_all_point_one_way(questions, te
 def test_a_token_matches_itself_fully_and_others_about_as_before(size):
     vectors = unit_vectors(20, size)
     stored = QuantizedTokens(*quantize_tokens(vectors, np.zeros(20)), np.arange(21))
-    scores = stored.match(Tokens(vectors[:1], np.zeros(1), np.arange(2)), np.arange(20))
+    (scores,) = stored.matches(Tokens(vectors[:1], np.zeros(1), np.arange(2)), np.arange(20))
     np.testing.assert_allclose(scores[0], 1, atol=1e-3)
     np.testing.assert_allclose(scores, vectors @ vectors[0], atol=0.6 / size**0.5)
 

@@ -7,13 +7,10 @@ import bm25s
 import numpy as np
 import pytest
 import Stemmer
-from hypothesis import given
-from hypothesis import strategies as st
 
 import qabot
 from qabot.indexing.bm25 import BM25
-from qabot.ranking.fitting import FROM_SCRATCH
-from qabot.ranking.fusion import Evidence
+from qabot.ranking.features import DESCRIPTIONS
 from qabot.text.keywords import stems
 
 
@@ -101,33 +98,6 @@ def test_other_scripts_and_each_rows_own_fields(table, tmp_path):
     assert [(each.matched_question, each.answer, each.fields["lang"]) for each in found] == rows
 
 
-def test_confidence_is_calibrated_when_enough_is_held_out(table, tmp_path):
-    rng = np.random.default_rng(0)
-    topics = rng.integers(20, size=1500)
-    named = np.where(rng.random(1500) < 0.7, topics, 99)  # the other questions give no clue
-    rows = [
-        (f"topic{name} w{n % 40} x{n // 40}", f"reply{topic}")
-        for n, (name, topic) in enumerate(zip(named, topics, strict=True))
-    ]
-    bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=3)
-    outcomes = qabot.evaluate(bot.folder).outcomes
-    assert bot.ask("topic3").calibrated
-    assert min(*bot.record.fusion.answer_weights, *bot.record.fusion.question_weights) >= 0
-    accuracy = np.mean([outcome.rank == 1 for outcome in outcomes])
-    assert np.mean([outcome.confidence for outcome in outcomes]) == pytest.approx(accuracy, abs=0.15)
-
-
-@given(st.floats(-1, 1))
-def test_a_stored_question_lifts_only_when_close_and_never_lowers(similarity):
-    zero, first = np.zeros(2), np.zeros(1, int)
-    evidence = Evidence(
-        np.full((2, 3), 0.4), np.arange(2), np.full((1, 3), similarity), first, first > 0, zero, zero[:1]
-    )
-    with_question, without = FROM_SCRATCH.scores(evidence)
-    assert with_question >= without
-    assert with_question == without or similarity > FROM_SCRATCH.floor - 1e-6
-
-
 def test_bm25_ranks_as_bm25s_does():
     texts = ["Cancel the policy today", "policies and more policies for cars", "a car is cancelled", "nothing here"]
     options = {"stemmer": Stemmer.Stemmer("english"), "return_ids": False, "show_progress": False}
@@ -151,11 +121,6 @@ def test_a_copy_beats_a_near_copy_which_beats_all_else(table, tmp_path):
     assert [reply.results[0].answer for reply in replies] == ["Ten.", "A charge.", "You."]
 
 
-def test_a_few_validation_questions_fit_the_weights_but_not_the_confidence(bot):
-    assert bot.record.fusion.lift != FROM_SCRATCH.lift
-    assert bot.record.fusion.midpoint == FROM_SCRATCH.midpoint
-
-
 def test_every_stored_question_gets_its_own_answer(table, tmp_path):
     subjects = ["30", "-30", "B+", "B-", "-r", "-R", "<hr>", "<ul>", "US", "us", "plan A", "the plan"]
     rows = [(f"What does {subject} mean?", f"Answer {n}.") for n, subject in enumerate(subjects)] + [("?", "A mark.")]
@@ -171,9 +136,31 @@ def test_every_stored_question_gets_its_own_answer(table, tmp_path):
 def test_the_candidate_stage_keeps_the_right_answer_as_often_as_scoring_everything(bot, sample_rows, monkeypatch):
     asked = [(" ".join(question.split()[1:-1]), answer) for question, answer in sample_rows]
 
-    def right(depth):
-        monkeypatch.setattr("qabot.ranking.reply.ANSWERS_RERANKED", depth)
+    def right():
         replies = bot.ask_many([question for question, _ in asked], top_k=1)
         return sum(reply.results[0].answer == answer for reply, (_, answer) in zip(replies, asked, strict=True))
 
-    assert right(3) >= right(60) - 2 > len(asked) / 2
+    usual = right()
+    monkeypatch.setattr("qabot.ranking.candidates.CANDIDATES", len(bot.run.index))
+    assert usual >= right() - 2 > len(asked) / 2
+
+
+def test_a_reply_is_the_same_alone_in_a_batch_and_for_any_top_k(bot, sample_rows):
+    asked = [" ".join(question.split()[1:]) for question, _ in sample_rows[::9]]
+    for question, batched in zip(asked, bot.ask_many(asked, top_k=100), strict=True):
+        alone = bot.ask(question, top_k=1)
+        assert (alone.answered, alone.ambiguous) == (batched.answered, batched.ambiguous)
+        assert alone.results[0].id == batched.results[0].id
+        assert alone.results[0].confidence == pytest.approx(batched.results[0].confidence, abs=1e-4)
+        scores = [result.score for result in batched.results]
+        assert len({result.id for result in batched.results}) == len(bot.run.index)
+        assert scores == sorted(scores, reverse=True)
+        assert sum(result.confidence for result in batched.results) <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("question", ["cancel my insurance", "How do I cancel my policy?"])
+def test_an_explanation_adds_up_to_the_score(bot, question):
+    for plain, explained in zip(bot.ask(question).results, bot.explain(question).results, strict=True):
+        assert (plain.id, plain.score) == (explained.id, explained.score)
+        assert sum(explained.features.values()) == pytest.approx(plain.score)
+        assert set(explained.features) <= set(DESCRIPTIONS)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import qabot
-from qabot.ranking.candidates import search
 from qabot.training.trainer import Trainer
 
 FIRST, SECOND = {"model": "maxpool", "hidden_size": 8, "epochs": 2}, {"model": "bag", "token_size": 8, "epochs": 2}
@@ -16,9 +15,16 @@ def combined(tmp_path_factory):
 
 def test_combined_models_score_the_mean_of_what_each_would(combined, tmp_path):
     alone = [qabot.train("sample", out=tmp_path / str(n), seed=n, **each) for n, each in enumerate([FIRST, SECOND])]
-    both, *each = (
-        next(search(bot.run.index, bot.run.encoder, [QUESTION])).evidence.passages for bot in (combined, *alone)
-    )
+
+    def similarities(run):
+        question, passages, rows = (
+            run.encoder.encode([QUESTION], "query"),
+            run.index.passages,
+            np.arange(len(run.index)),
+        )
+        return np.column_stack([passages.vectors(rows) @ question.pooled[0], passages.match_tokens(question, rows)])
+
+    both, *each = (similarities(bot.run) for bot in (combined, *alone))
     np.testing.assert_allclose(both, np.mean(each, axis=0), atol=3e-3)
     answers = [entry.answer for entry in combined.run.index.entries]
     cosines = combined.encode_document(answers) @ combined.encode_query([QUESTION])[0]

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+import qabot
+from qabot.data.dataset import Entry
+from qabot.indexing.index import Index
+from qabot.ranking.features import NAMES, OF_ENTRY
+from qabot.ranking.fitting import adapted
+from qabot.ranking.ranker import GENERAL_WEIGHTS, Ranker
+from qabot.ranking.scope import Scope
+from qabot.ranking.softmax import Example, fit_softmax
+from qabot.storage import read
+
+
+def drawn(weights, count):
+    """Examples whose right choice is drawn from the softmax of these weights."""
+    rng = np.random.default_rng(0)
+    for features in rng.normal(size=(count, 4, len(weights))):
+        odds = np.append(np.exp(features @ weights), 1)
+        yield Example(np.arange(4), features, np.arange(4) == rng.choice(5, p=odds / odds.sum()), 1.0)
+
+
+def test_fitting_finds_the_weights_but_none_below_zero():
+    found = fit_softmax(drawn(np.array([2.0, 0.5, 0.0]), 1500), np.eye(3), np.zeros(3), firmness=1.0)
+    np.testing.assert_allclose(found, [2, 0.5, 0], atol=0.15)
+    assert fit_softmax(drawn(np.array([1.0, -1.0]), 300), np.eye(2), np.ones(2), firmness=1.0)[1] == 0
+
+
+def test_the_general_weights_name_every_feature():
+    for weights in read(GENERAL_WEIGHTS, dict).values():
+        assert list(weights) == NAMES
+        assert min(weights.values()) >= 0
+
+
+def test_weights_move_further_the_more_questions_there_are():
+    start, truth = Ranker(dict.fromkeys(NAMES, 0.2)), np.eye(len(NAMES))[0] * 3
+    few, many = (adapted(start, drawn(truth, count), judges_stored=True)[NAMES[0]] for count in (5, 500))
+    assert 0.2 < few < 0.6 < 2 < many
+
+
+def test_questions_that_cannot_judge_stored_ones_cannot_single_out_a_feature_that_reads_them():
+    start, truth = Ranker(dict.fromkeys(NAMES, 0.2)), np.array([3.0 * (name == "missing_words") for name in NAMES])
+    weights = adapted(start, drawn(truth, 300), judges_stored=False)
+    assert len({weights[name] for name in OF_ENTRY}) == 1
+
+
+def test_confidence_is_calibrated_when_enough_is_held_out(table, tmp_path):
+    rng = np.random.default_rng(0)
+    topics = rng.integers(20, size=1500)
+    named = np.where(rng.random(1500) < 0.7, topics, 99)  # the other questions give no clue
+    rows = [
+        (f"topic{name} w{n % 40} x{n // 40}", f"reply{topic}")
+        for n, (name, topic) in enumerate(zip(named, topics, strict=True))
+    ]
+    bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=3)
+    outcomes = qabot.evaluate(bot.folder).outcomes
+    assert bot.ask("topic3").calibrated
+    accuracy = np.mean([outcome.rank == 1 for outcome in outcomes])
+    assert np.mean([outcome.confidence for outcome in outcomes]) == pytest.approx(accuracy, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_a_scope_leaves_out_has_no_effect(bot, sample_rows, seed):
+    index, encoder, rng = bot.run.index, bot.run.encoder, np.random.default_rng(seed)
+    answers, questions = rng.random(len(index)) < 0.6, rng.random(len(index.questions)) < 0.6
+    shown = np.split(questions, index.questions.offsets[1:-1])
+    entries = [
+        Entry(entry.answer, [row for row, kept in zip(entry.questions, mask, strict=True) if kept], entry.id)
+        for entry, mask, kept in zip(index.entries, shown, answers, strict=True)
+        if kept
+    ]
+    scopes = Scope(index, answers, questions), Scope(Index.build(entries, encoder, index))
+    asked = [question for question, _ in sample_rows[seed::12]]
+    for masked, rebuilt in zip(*(bot.record.ranker.rank(scope, encoder, asked) for scope in scopes), strict=True):
+        np.testing.assert_array_equal(masked.answers, answers.nonzero()[0][rebuilt.answers])
+        np.testing.assert_allclose(masked.scores, rebuilt.scores, atol=1e-3)
