@@ -1,7 +1,6 @@
 """Judging a model on the validation split while it trains."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from qabot.data.dataset import Dataset, Question, keys_of
 from qabot.evaluation.metrics import right_ranks, summarize
@@ -44,8 +43,8 @@ class Validation:
         index, texts = Index.build(self.entries, encoder), [question.text for question in self.questions]
         scope, ranker = training_scope(self.dataset, index), Ranker.general(encoder)
         searches = list(search(scope, encoder, ranker.background, texts))
-        examples = map(Example.of, searches, (question.answers for question in self.questions))
-        ranker = replace(ranker, weights=adapted(ranker, examples, judges(scope, self.questions)))
+        examples = [*map(Example.of, searches, (question.answers for question in self.questions))]
+        ranker = Ranker.of(adapted(ranker.vector, examples, judges(scope, self.questions)), ranker.background)
         systems = {
             "encoder": encoder_cosines(index, encoder, texts),
             "hybrid": (ranker.order(found, index.refusals).all_scores() for found in searches),

@@ -1,6 +1,7 @@
 """Moving the general weights toward a run's own held-out questions, as far as those can judge them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -10,12 +11,13 @@ from qabot.ranking.features import NAMES, OF_ENTRY
 from qabot.ranking.ranker import Ranker
 from qabot.ranking.scope import Scope
 from qabot.ranking.search import search
-from qabot.ranking.softmax import Example, fit_softmax
+from qabot.ranking.softmax import Choices, Example, fit_softmax
 
-ENOUGH = 100  # held-out questions, for the confidence to count as calibrated on them
-FIRMNESS = 20.0  # of the general weights
-UNANSWERABLE = 0.25  # for each held-out question, so many are asked again with their answers taken away
+ENOUGH = 100  # held-out questions, to calibrate the confidence on them
+FIRMNESS, LOOSENESS = 100.0, 0.5  # of the prior: around the general weights, and around those for answers' texts alone
+UNANSWERABLE = 0.1  # for each held-out question, so many are asked again with their answers taken away
 REWORDED = 0.25  # and so many stored ones with a word left out, where the held-out cannot show their use
+GENERAL_SHARES = 1.0, 0.5, 0.25, 0.0
 
 
 def judges_stored_questions(held_out: Sequence[Question], asked: Iterable[int]) -> bool:
@@ -27,37 +29,61 @@ def judges_stored_questions(held_out: Sequence[Question], asked: Iterable[int]) 
     return 2 * sum(not answers.isdisjoint(question.answers) for question in held_out) > len(held_out)
 
 
-def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question], start: Ranker | None = None) -> Ranker:
-    """`scope` hides the stored copies of the `held_out` questions. The weights begin as the general ones."""
-    start = start or Ranker.general(encoder)
-
-    def examples(questions: Sequence[Question], pools: list[np.ndarray] | None = None) -> Iterator[Example]:
-        searches = search(scope, encoder, start.background, [question.text for question in questions], pools)
-        return (Example.of(found, question.answers) for found, question in zip(searches, questions, strict=True))
-
-    unanswerable = held_out[:: round(1 / UNANSWERABLE)]
-    pools = [np.isin(np.arange(len(scope.index)), question.answers, invert=True) for question in unanswerable]
-    found = [*examples(held_out), *examples(unanswerable, pools)]
-    if not (judged := judges(scope, held_out)):
-        found += examples(_reworded(scope, round(REWORDED * len(held_out))))
-    return Ranker(adapted(start, found, judged), start.background, calibrated=len(held_out) >= ENOUGH)
-
-
 def judges(scope: Scope, held_out: Sequence[Question]) -> bool:
     return judges_stored_questions(held_out, scope.index.questions.answers[scope.questions].tolist())
 
 
-def adapted(start: Ranker, examples: Iterable[Example], judges_stored: bool) -> dict[str, float]:
-    """Where the right answers are those without a stored question, free weights would learn to demote all others.
+def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question], start: Ranker | None = None) -> Ranker:
+    """`scope` hides the stored copies of the `held_out` questions. The weights begin as the general ones."""
+    start = start or Ranker.general(encoder)
+    if not held_out:
+        return start
 
-    That is of no use on a real FAQ. So there, the features that read stored questions can only grow or shrink as one.
+    def examples(questions: Sequence[Question], pools: list[np.ndarray] | None = None) -> list[Example]:
+        searches = search(scope, encoder, start.background, [question.text for question in questions], pools)
+        return [Example.of(found, question.answers) for found, question in zip(searches, questions, strict=True)]
+
+    unanswerable = held_out[:: round(1 / UNANSWERABLE)]
+    pools = [np.isin(np.arange(len(scope.index)), question.answers, invert=True) for question in unanswerable]
+    found, judged = examples(held_out) + examples(unanswerable, pools), judges(scope, held_out)
+    reworded = [] if judged else examples(_reworded(scope, round(REWORDED * len(held_out))))
+    weights = adapted(start.vector, found, judged, reworded)
+    if calibrated := len(held_out) >= ENOUGH and not np.array_equal(weights, start.vector):
+        weights = _calibrated(weights, found + reworded)
+    return Ranker.of(weights, start.background, calibrated)
+
+
+def adapted(general: np.ndarray, examples: list[Example], judged: bool, reworded: Sequence[Example] = ()) -> np.ndarray:
+    """With `judged`, the held-out questions' answers have other stored questions, and every weight is fitted.
+
+    Otherwise the right answers are just those without a stored question, and a fit would learn to demote the rest,
+    which is of no use on a real FAQ. So only the features that read no stored question are fitted, and the general
+    weights keep the largest share beside those that is not clearly worse than another.
     """
-    basis, x = np.eye(len(NAMES)), start.vector
-    if not judges_stored:
-        tied = np.array([name in OF_ENTRY for name in NAMES])
-        basis, x = np.column_stack([x * tied, basis[:, ~tied]]), np.concatenate([[1.0], x[~tied]])
-    weights = basis @ fit_softmax(examples, basis, x, FIRMNESS)
-    return dict(zip(NAMES, weights.round(3).tolist(), strict=True))
+    if judged:
+        return fit_softmax(examples, np.eye(len(NAMES)), general, FIRMNESS)
+    free = np.array([name not in OF_ENTRY for name in NAMES])
+    basis = np.eye(len(NAMES))[:, free]
+    alone = basis @ fit_softmax(examples, basis, general[free], LOOSENESS)
+    blends = [share * general + (1 - share) * alone for share in GENERAL_SHARES]
+    counts = [Choices.of([*examples, *reworded], blend).firsts(blend)[0].sum() for blend in blends]
+    doubt = len(examples) ** 0.5  # twice the standard error of such a count
+    return next(blend for blend, count in zip(blends, counts, strict=True) if count >= max(counts) - doubt)
+
+
+def _calibrated(weights: np.ndarray, examples: list[Example]) -> np.ndarray:
+    """Scaled and shifted so that the first answer's confidence is its chance of being right. The order stays.
+
+    The fit alone falls short of that where several answers are right, as it is content to share among them.
+    """
+    choices, prior = Choices.of(examples, weights), np.array([name == "prior" for name in NAMES])
+
+    def cost(tried: np.ndarray) -> float:
+        right, confidences = choices.firsts(tried)
+        return -np.log(np.where(right, confidences, 1 - confidences) + 1e-9).sum()
+
+    changes = itertools.product(np.linspace(0.8, 1.6, 9), np.linspace(-1.5, 1.5, 13))
+    return min((scale * weights + shift * prior for scale, shift in changes), key=cost)
 
 
 def _reworded(scope: Scope, count: int) -> list[Question]:
@@ -66,6 +92,6 @@ def _reworded(scope: Scope, count: int) -> list[Question]:
     for number in np.random.default_rng(0).permutation(scope.questions.nonzero()[0])[:count].tolist():
         if len(words := index.stored_question(number).question.split()) > 3:
             words.remove(min(words, key=len))
-            copies = index.question_keys == index.question_keys[number]
-            questions.append(Question(" ".join(words), index.questions.answers[copies].tolist()))
+        copies = index.question_keys == index.question_keys[number]
+        questions.append(Question(" ".join(words), index.questions.answers[copies].tolist()))
     return questions

@@ -65,6 +65,10 @@ class Ranker(Struct, frozen=True, dict=True):
             return cls(weights["pretrained"], Background.of(encoder))
         return cls(weights["from_scratch"])
 
+    @classmethod
+    def of(cls, vector: np.ndarray, background: Background, calibrated: bool = False) -> "Ranker":
+        return cls(dict(zip(NAMES, vector.round(3).tolist(), strict=True)), background, calibrated)
+
     @cached_property
     def vector(self) -> np.ndarray:
         return np.array([self.weights.get(name, 0.0) for name in NAMES])

@@ -1,6 +1,6 @@
 """The weights under which the right candidates, or "none of these", are likeliest."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from qabot.ragged import offsets_of, owners_of
 from qabot.ranking.ranker import best_rows
 from qabot.ranking.search import Search
 
-MAX_STEPS, TOLERANCE = 50, 1e-6
+MAX_STEPS, MAX_SWEEPS, TOLERANCE = 50, 500, 1e-6
 
 
 class Example(NamedTuple):
@@ -20,74 +20,88 @@ class Example(NamedTuple):
 
     @classmethod
     def of(cls, found: Search, right: Collection[int], weight: float = 1.0) -> "Example":
-        return cls(found.answers, found.features, np.array([each in right for each in found.answers.tolist()]), weight)
+        marks = np.array([answer in right for answer in found.answers.tolist()], bool)
+        return cls(found.answers, found.features, marks, weight)
+
+
+class Choices(NamedTuple):
+    """Many examples' candidates, end to end."""
+
+    features: np.ndarray
+    right: np.ndarray
+    owners: np.ndarray  # the example that each belongs to
+    starts: np.ndarray  # [examples]
+    weights: np.ndarray  # [examples]
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], weights: np.ndarray) -> "Choices":
+        """Each example has one row for an answer, and its best row first, as these weights rank them."""
+        ranked = [(each, best_rows(each.answers, each.features @ weights)) for each in examples if len(each.answers)]
+        features = np.concatenate([np.empty((0, len(weights))), *(each.features[rows] for each, rows in ranked)])
+        right = np.concatenate([np.empty(0, bool), *(each.right[rows] for each, rows in ranked)])
+        sizes, shares = np.array([len(rows) for _, rows in ranked], int), np.array([each.weight for each, _ in ranked])
+        return cls(features, right, owners_of(sizes), offsets_of(sizes)[:-1], shares)
+
+    def chances(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """Each candidate's probability; the same, given that the choice is right; and the negative log-likelihood."""
+        odds = np.exp((self.features @ weights).clip(-100, 100))
+        of_all = np.add.reduceat(odds, self.starts) + 1
+        of_right = np.add.reduceat(odds * self.right, self.starts) + ~np.logical_or.reduceat(self.right, self.starts)
+        cost = self.weights @ np.log(of_all / of_right)
+        return odds / of_all[self.owners], odds * self.right / of_right[self.owners], cost
+
+    def firsts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each example's first row is right, and its probability."""
+        return self.right[self.starts], self.chances(weights)[0][self.starts]
 
 
 def fit_softmax(
-    examples: Iterable[Example], basis: np.ndarray, start: np.ndarray, firmness: float, rounds: int = 2
+    examples: Sequence[Example], basis: np.ndarray, start: np.ndarray, firmness: float, rounds: int = 2
 ) -> np.ndarray:
     """The features' weights are `basis @ x`, and this finds x, none of it negative.
 
-    A Gaussian prior holds x near `start`: moving a score by one standard deviation of its feature costs `firmness` / 2.
+    A Gaussian prior holds x near `start`: to move a score by 1 over a fifth of its feature's range costs firmness / 2.
     Which sentence of a long message speaks for an answer depends on the weights, so it is chosen anew each round.
     """
-    examples, x = [each for each in examples if len(each.answers)], start
-    for _ in range(rounds if examples else 0):
-        rows = [best_rows(each.answers, each.features @ (basis @ x)) for each in examples]
-        features = np.concatenate([each.features[some] for each, some in zip(examples, rows, strict=True)]) @ basis
-        right = np.concatenate([each.right[some] for each, some in zip(examples, rows, strict=True)])
-        sizes, weights = np.array([*map(len, rows)]), np.array([each.weight for each in examples])
-        spread = np.where(np.ptp(features, axis=0) > 0, features.var(axis=0), 0.1).clip(min=1e-4)
-        x = _Likelihood(features, right, sizes, weights, start, firmness * spread).maximize(x)
+    x = start
+    for _ in range(rounds):
+        choices = Choices.of(examples, basis @ x)
+        if len(choices.starts):
+            ranges = np.ptp(features := choices.features @ basis, axis=0)
+            precision = firmness * (np.where(ranges > 0, ranges, 1) / 5).clip(min=0.02) ** 2
+            x = _newton(choices._replace(features=features), x, start, precision)
     return x
 
 
-class _Likelihood:
-    def __init__(
-        self,
-        features: np.ndarray,
-        right: np.ndarray,
-        sizes: np.ndarray,
-        weights: np.ndarray,
-        mean: np.ndarray,
-        precision: np.ndarray,
-    ) -> None:
-        self.features, self.right, self.weights, self.mean, self.precision = features, right, weights, mean, precision
-        self.starts, self.owners = offsets_of(sizes)[:-1], owners_of(sizes)
-        self.none_is_right = ~np.logical_or.reduceat(right, self.starts)
+def _newton(choices: Choices, x: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Newton's method, with steps halved until they gain."""
 
-    def maximize(self, x: np.ndarray) -> np.ndarray:
-        """Newton's method, with steps halved until they gain."""
-        cost, chances, targets = self._cost(x)
-        for _ in range(MAX_STEPS):
-            step, before = self._step(x, chances, targets), cost
-            while (tried := self._cost(x + step))[0] > before and np.abs(step).max() > TOLERANCE:
-                step /= 2
-            x, (cost, chances, targets) = x + step, tried
-            if before - cost < TOLERANCE * before:
-                break
-        return x
+    def cost(tried: np.ndarray) -> float:
+        return choices.chances(tried)[2] + precision @ (tried - mean) ** 2 / 2
 
-    def _cost(self, x: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The negative log-likelihood; each candidate's probability; and the same, given that the choice is right."""
-        odds = np.exp((self.features @ x).clip(-100, 100))
-        of_all = np.add.reduceat(odds, self.starts) + 1
-        of_right = np.add.reduceat(odds * self.right, self.starts) + self.none_is_right
-        cost = self.weights @ np.log(of_all / of_right) + self.precision @ (x - self.mean) ** 2 / 2
-        return cost, odds / of_all[self.owners], odds * self.right / of_right[self.owners]
+    features, weights = choices.features, choices.weights[choices.owners]
+    for _ in range(MAX_STEPS):
+        (chances, targets, _), before = choices.chances(x), cost(x)
+        weighted = features * chances[:, None]
+        expected = np.add.reduceat(weighted, choices.starts)
+        gradient = (weights * (chances - targets)) @ features + precision * (x - mean)
+        hessian = (weighted.T * weights) @ features - (expected.T * choices.weights) @ expected + np.diag(precision)
+        step = _bounded_step(gradient, hessian, -x)
+        while (after := cost(x + step)) > before and np.abs(step).max() > TOLERANCE:
+            step /= 2
+        x = x + step
+        if before - after < TOLERANCE * before:
+            break
+    return x
 
-    def _step(self, x: np.ndarray, chances: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """To the least of the cost's quadratic model where nothing is negative, one coordinate at a time."""
-        weighted = self.features * chances[:, None]
-        expected, weights = np.add.reduceat(weighted, self.starts), self.weights[self.owners]
-        gradient = (weights * (chances - targets)) @ self.features + self.precision * (x - self.mean)
-        hessian = (weighted.T * weights) @ self.features - (expected.T * self.weights) @ expected
-        hessian += np.diag(self.precision)
-        step = np.zeros(len(x))
-        for _ in range(10 * MAX_STEPS):
-            before = step.copy()
-            for n, row in enumerate(hessian):
-                step[n] = max(step[n] - (gradient[n] + row @ step) / row[n], -x[n])
-            if np.abs(step - before).max() < 1e-4:
-                break
-        return step
+
+def _bounded_step(gradient: np.ndarray, hessian: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """To the least of a quadratic within the bounds, by coordinate descent."""
+    step = np.zeros(len(gradient))
+    for _ in range(MAX_SWEEPS):
+        before = step.copy()
+        for n, row in enumerate(hessian):
+            step[n] = max(step[n] - (gradient[n] + row @ step) / row[n], least[n])
+        if np.abs(step - before).max() < 1e-4:
+            break
+    return step

@@ -142,7 +142,7 @@ def test_the_candidate_stage_keeps_the_right_answer_as_often_as_scoring_everythi
 
     usual = right()
     monkeypatch.setattr("qabot.ranking.candidates.CANDIDATES", len(bot.run.index))
-    assert usual >= right() - 2 > len(asked) / 2
+    assert usual >= right() - 0.01 * len(asked) > len(asked) / 2
 
 
 def test_a_reply_is_the_same_alone_in_a_batch_and_for_any_top_k(bot, sample_rows):

@@ -6,7 +6,7 @@ from qabot.data.dataset import Entry
 from qabot.indexing.index import Index
 from qabot.ranking.features import NAMES, OF_ENTRY
 from qabot.ranking.fitting import adapted
-from qabot.ranking.ranker import GENERAL_WEIGHTS, Ranker
+from qabot.ranking.ranker import GENERAL_WEIGHTS
 from qabot.ranking.scope import Scope
 from qabot.ranking.softmax import Example, fit_softmax
 from qabot.storage import read
@@ -15,9 +15,11 @@ from qabot.storage import read
 def drawn(weights, count):
     """Examples whose right choice is drawn from the softmax of these weights."""
     rng = np.random.default_rng(0)
+    examples = []
     for features in rng.normal(size=(count, 4, len(weights))):
         odds = np.append(np.exp(features @ weights), 1)
-        yield Example(np.arange(4), features, np.arange(4) == rng.choice(5, p=odds / odds.sum()), 1.0)
+        examples.append(Example(np.arange(4), features, np.arange(4) == rng.choice(5, p=odds / odds.sum()), 1.0))
+    return examples
 
 
 def test_fitting_finds_the_weights_but_none_below_zero():
@@ -33,15 +35,26 @@ def test_the_general_weights_name_every_feature():
 
 
 def test_weights_move_further_the_more_questions_there_are():
-    start, truth = Ranker(dict.fromkeys(NAMES, 0.2)), np.eye(len(NAMES))[0] * 3
-    few, many = (adapted(start, drawn(truth, count), judges_stored=True)[NAMES[0]] for count in (5, 500))
-    assert 0.2 < few < 0.6 < 2 < many
+    start, truth = np.full(len(NAMES), 0.2), np.eye(len(NAMES))[0] * 3
+    few, many = (adapted(start, drawn(truth, count), judged=True)[0] for count in (5, 500))
+    assert 0.2 < few < 0.4 < 1 < many
 
 
-def test_questions_that_cannot_judge_stored_ones_cannot_single_out_a_feature_that_reads_them():
-    start, truth = Ranker(dict.fromkeys(NAMES, 0.2)), np.array([3.0 * (name == "missing_words") for name in NAMES])
-    weights = adapted(start, drawn(truth, 300), judges_stored=False)
-    assert len({weights[name] for name in OF_ENTRY}) == 1
+def test_questions_that_cannot_judge_stored_ones_never_raise_a_feature_that_reads_them():
+    start, of_entry = np.ones(len(NAMES)), np.array([name in OF_ENTRY for name in NAMES])
+    truth = np.array([3.0 * (name in ("missing_words", "answer_tokens")) for name in NAMES])
+    np.testing.assert_array_equal(adapted(start, drawn(truth, 5), judged=False), start)
+    weights = adapted(start, drawn(truth, 600), judged=False)
+    assert len(set(weights[of_entry])) == 1
+    assert weights[of_entry][0] < 1 < weights[NAMES.index("answer_tokens")]
+
+
+def test_stored_questions_keep_their_weight_where_answers_say_nothing_of_their_questions(table, tmp_path):
+    rows = [(f"is item{n} sold in town{n % 37} at all", f"Reply {n * 7919}.") for n in range(1200)]
+    bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=0)
+    reply = bot.ask("item40 sold in town3?")
+    assert reply.answered
+    assert reply.results[0].answer == rows[40][1]
 
 
 def test_confidence_is_calibrated_when_enough_is_held_out(table, tmp_path):

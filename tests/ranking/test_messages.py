@@ -36,7 +36,7 @@ ROWS = [
 ]
 STORY = (
     "Good evening to you all. My brother is getting married on Saturday and we are flying in the day before. "
-    "Can I add another driver? It has been a long month. Thanks a lot, Marta."
+    "Can I add a second driver please? It has been a long month. Thanks a lot, Marta."
 )
 
 
