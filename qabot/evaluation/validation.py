@@ -6,7 +6,7 @@ from qabot.data.dataset import Dataset, Question, keys_of
 from qabot.evaluation.metrics import right_ranks, summarize
 from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
-from qabot.ranking.fitting import adapted, judges, judges_stored_questions
+from qabot.ranking.fitting import ENOUGH, adapted, judges, judges_stored_questions
 from qabot.ranking.ranker import Ranker
 from qabot.ranking.scope import Scope
 from qabot.ranking.search import encoder_cosines, search
@@ -43,8 +43,9 @@ class Validation:
         index, texts = Index.build(self.entries, encoder), [question.text for question in self.questions]
         scope, ranker = training_scope(self.dataset, index), Ranker.general(encoder)
         searches = list(search(scope, encoder, ranker.background, texts))
-        examples = [*map(Example.of, searches, (question.answers for question in self.questions))]
-        ranker = Ranker.of(adapted(ranker.vector, examples, judges(scope, self.questions)), ranker.background)
+        if len(searches) >= ENOUGH:
+            examples = [*map(Example.of, searches, (question.answers for question in self.questions))]
+            ranker = Ranker.of(adapted(ranker.vector, examples, judges(scope, self.questions)), ranker.background)
         systems = {
             "encoder": encoder_cosines(index, encoder, texts),
             "hybrid": (ranker.order(found, index.refusals).all_scores() for found in searches),

@@ -13,9 +13,9 @@ from qabot.ranking.scope import Scope
 from qabot.ranking.search import search
 from qabot.ranking.softmax import Choices, Example, fit_softmax
 
-ENOUGH = 100  # held-out questions, to calibrate the confidence on them
+ENOUGH = 100  # held-out questions; fitting to fewer did no better than the general weights
 FIRMNESS, LOOSENESS = 100.0, 0.5  # of the prior: around the general weights, and around those for answers' texts alone
-UNANSWERABLE = 0.1  # for each held-out question, so many are asked again with their answers taken away
+UNANSWERABLE = 0.2  # for each held-out question, so many are asked again with their answers taken away
 REWORDED = 0.25  # and so many stored ones with a word left out, where the held-out cannot show their use
 GENERAL_SHARES = 1.0, 0.5, 0.25, 0.0
 
@@ -36,7 +36,7 @@ def judges(scope: Scope, held_out: Sequence[Question]) -> bool:
 def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question], start: Ranker | None = None) -> Ranker:
     """`scope` hides the stored copies of the `held_out` questions. The weights begin as the general ones."""
     start = start or Ranker.general(encoder)
-    if not held_out:
+    if len(held_out) < ENOUGH:
         return start
 
     def examples(questions: Sequence[Question], pools: list[np.ndarray] | None = None) -> list[Example]:
@@ -48,7 +48,7 @@ def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question],
     found, judged = examples(held_out) + examples(unanswerable, pools), judges(scope, held_out)
     reworded = [] if judged else examples(_reworded(scope, round(REWORDED * len(held_out))))
     weights = adapted(start.vector, found, judged, reworded)
-    if calibrated := len(held_out) >= ENOUGH and not np.array_equal(weights, start.vector):
+    if calibrated := not np.array_equal(weights, start.vector):
         weights = _calibrated(weights, found + reworded)
     return Ranker.of(weights, start.background, calibrated)
 

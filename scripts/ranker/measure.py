@@ -49,9 +49,7 @@ def show_confidence(sets: list[Guesses]) -> None:
     for level in (0.3, 0.5, 0.7, 0.9):
         near = np.abs(confidences - level) < 0.05
         served, precision = np.mean([each.figures(level)[2:] for each in sets], axis=0)
-        print(
-            f"  at {level}: {right[near].mean():.1%} of {near.sum()} right; served {served:.1f}, precision {precision:.1f}"
-        )
+        print(f"  near {level}, {right[near].mean():.1%} are right; from there, {served=:.1f} and {precision=:.1f}")
 
 
 def measure_suite(suite: Path, work: Path) -> None:

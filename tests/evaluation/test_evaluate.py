@@ -83,7 +83,7 @@ def test_a_files_other_answers_and_its_rows_labelled_0_are_candidates(bot, table
 
 
 def test_no_question_is_scored_against_its_own_stored_copy(table, tmp_path):
-    rows = [(f"question{n}", f"answer{n}") for n in range(200)]  # only the stored copy could link the two
+    rows = [(f"question{n}", f"answer{n + 200}") for n in range(200)]  # only the stored copy could link the two
     bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=0)
     for data in (None, tmp_path / "faq.csv", table(rows[:20], name="some.csv")):
         evaluation = qabot.evaluate(bot.folder, data)

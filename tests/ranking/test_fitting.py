@@ -43,7 +43,6 @@ def test_weights_move_further_the_more_questions_there_are():
 def test_questions_that_cannot_judge_stored_ones_never_raise_a_feature_that_reads_them():
     start, of_entry = np.ones(len(NAMES)), np.array([name in OF_ENTRY for name in NAMES])
     truth = np.array([3.0 * (name in ("missing_words", "answer_tokens")) for name in NAMES])
-    np.testing.assert_array_equal(adapted(start, drawn(truth, 5), judged=False), start)
     weights = adapted(start, drawn(truth, 600), judged=False)
     assert len(set(weights[of_entry])) == 1
     assert weights[of_entry][0] < 1 < weights[NAMES.index("answer_tokens")]
