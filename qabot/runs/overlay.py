@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from qabot.data.dataset import Entry, EntryRow
+from qabot.indexing.filters import cell_values
 from qabot.indexing.identity import MIN_OVERLAP
 from qabot.indexing.index import Index
 from qabot.runs.corrections import Correction, Filters, Target
@@ -79,7 +80,8 @@ class Overlay:
 
 
 def matches(row: EntryRow, filters: Filters) -> bool:
-    return all(row.fields.get(name, "") in values for name, values in filters.items())
+    cells = ((cell_values(row.fields.get(name, "")), values) for name, values in filters.items())
+    return all(any(cell_values(value) <= cell for value in values) for cell, values in cells)
 
 
 def is_customers(fields: dict[str, str]) -> bool:

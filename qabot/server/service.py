@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from msgspec import structs
 
 from qabot.errors import QabotError
-from qabot.ranking.reply import Reply, Result
+from qabot.ranking.reply import Refusal, Reply, Result
 from qabot.runs.bot import Bot
 from qabot.runs.corrections import Filters
 from qabot.runs.overlay import is_customers
 from qabot.server.batching import Batcher
 from qabot.server.catalogue import Catalogue
 from qabot.server.limits import Unavailable
-from qabot.server.log import Log
+from qabot.server.log import Log, Outcome
 from qabot.server.metrics import Metrics
 
 POLL, RETRY = 0.25, 1.0  # seconds between looks at the run's folder; and after a failure
@@ -58,12 +58,12 @@ class Service:
             self.check_open(where)  # an edit may just have removed the field
             log.error("%s", error)
             raise Unavailable("The answers cannot be read. The server's log says why.") from None
-        outcome = "refused" if not reply.answered else "ambiguous" if getattr(reply, "ambiguous", False) else "answered"
-        self.metrics.questions.labels(outcome).inc()
+        outcome: Outcome | None = "refused" if not reply.answered else "ambiguous" if reply.ambiguous else None
+        self.metrics.questions.labels(outcome or "answered").inc()
         if reply.answered:
             self.log.note_served(reply.results[0].id)
-        if outcome != "answered":
-            self.log.note_question("ambiguous" if reply.answered else "refused", question, where)
+        if outcome and not isinstance(reply, Refusal):  # the owner has settled those
+            self.log.note_question(outcome, question, where)
         return structs.replace(reply, results=[*map(self._open, reply.results)])
 
     def check_open(self, where: Filters) -> None:

@@ -45,6 +45,6 @@ def make_mcp(service: Service) -> MCPServer:
 def _in_words(reply: Reply) -> str:
     if not reply.answered:
         return "No answer: the FAQ does not cover this question."
-    shown = reply.results[: 2 if getattr(reply, "ambiguous", False) else 1]
+    shown = reply.results[: 2 if reply.ambiguous else 1]
     answers = [f"Answer {each.id} (confidence {each.confidence:.0%}):\n{each.answer}" for each in shown]
     return "\n\n".join(["Two answers are about equally likely. Ask which is meant."] * (len(shown) > 1) + answers)

@@ -10,7 +10,6 @@ from qabot.runs.bot import Bot
 from qabot.runs.corrections import Filters, asked_key, filters_key
 from qabot.server.grouping import group, least_cosine
 from qabot.server.log import OUTCOMES, Log, Logged, Outcome
-from qabot.text.no_answer import is_no_answer
 
 SHOWN = 200  # of a group's questions
 
@@ -41,11 +40,7 @@ class Unanswered(Struct):
 def unanswered(bot: Bot, log: Log, count: int) -> Unanswered:
     """The `count` largest groups. Questions with different filters never share one, as they may need other answers."""
     run, by_filters, groups = bot.run, defaultdict(list), []
-    settled = {
-        asked_key(each.question, each.filters): np.inf if is_no_answer(each.target.text) else each.made
-        for each, answer in run.corrections
-        if answer is not None
-    }
+    settled = {asked_key(it.question, it.filters): it.made for it, answer in run.corrections if answer is not None}
     for logged in log.questions():
         if logged.last > settled.get(logged.key, 0):
             by_filters[filters_key(logged.filters)].append(logged)

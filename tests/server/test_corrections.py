@@ -31,7 +31,7 @@ def test_a_correction_acts_at_once_everywhere_and_can_be_undone(serve, faq, cli,
 
 def test_a_correction_overrules_the_file_and_earlier_corrections(serve):
     client = serve()
-    steps, made = [({"id": "refund"}, "refund"), ({"id": "ship"}, "ship")], []
+    steps, made = [({"id": "refund"}, "refund"), ({"no_answer": True}, None), ({"id": "ship"}, "ship")], []
     for choice, expected in steps:
         made.append((client.answer(CANCEL), client.correct(CANCEL, **choice)))
         assert client.answer(CANCEL) == expected

@@ -77,6 +77,13 @@ def test_groups_come_most_asked_first_and_leave_when_they_are_settled(serve):
     assert len(groups(client)) == 2
 
 
+def test_a_question_with_two_answers_is_logged_as_ambiguous(serve):
+    client = serve(log=True)
+    assert client.ask("Express?")["ambiguous"]
+    assert client.call("/v1/feedback", {"question": "Express?", "helpful": True}).ok
+    assert [sum(each["outcomes"].values()) for each in groups(client)] == [1]
+
+
 def test_grouping_finds_planted_topics():
     random = np.random.default_rng(0)
     topics = np.repeat(np.arange(6), [300, 200, 50, 5, 2, 1])

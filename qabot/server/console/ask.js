@@ -19,10 +19,10 @@ export function askView(overview) {
 
   const refresh = loader(output, async () => {
     const where = Object.fromEntries(filters.map(([name, { value }]) => [name, value]).filter(([, value]) => value));
-    const { reply, features } = await api("ask", { question: question.value, where, top_k: 4 });
+    const { reply, features, taught } = await api("ask", { question: question.value, where, top_k: 4 });
     const subject = { questions: [reply.question], where, done: refresh };
     return [
-      verdict(reply, overview.threshold),
+      verdict(reply, taught, overview.threshold),
       reply.results.map((result, rank) => resultCard(result, reply.answered && !rank, features, subject)),
       h(".actions", h("span.muted", "None of these is right?"), otherChoices(() => subject)),
     ];
@@ -41,9 +41,10 @@ export function askView(overview) {
   ];
 }
 
-function verdict({ answered, ambiguous, results }, threshold) {
+function verdict({ answered, ambiguous, results }, taught, threshold) {
   const [tone, title, detail] =
-    !results.length ? ["bad", "No answer", "Nothing in the FAQ fits this question and these filters."]
+    taught ? ["bad", "No answer", "You have said that such questions get none."]
+    : !results.length ? ["bad", "No answer", "Nothing in the FAQ fits this question and these filters."]
     : !answered ? ["bad", "No answer", `Nothing below reaches the threshold of ${percent(threshold)}.`]
     : ambiguous ? ["warn", "Ambiguous", "The first two answers are about equally likely."]
     : ["good", "Answered", "A customer would get the first answer."];
@@ -63,11 +64,11 @@ function resultCard(result, served, features, subject) {
       longText(result.answer),
       result.matched_question && h("p.muted", "Matched ", text(result.matched_question, "q")),
       h(".chips", chips({ id: result.id, ...result.fields })),
-      h("details", h("summary", "Why it ranked here"), reasons(result, features))),
+      Object.keys(result.features).length > 0 && h("details", h("summary", "Why it ranked here"), reasons(result, features))),
     button("This is right", () => correct(subject, { id: result.id })));
 }
 
-function reasons({ features: contributions = {}, score }, descriptions) {
+function reasons({ features: contributions, score }, descriptions) {
   const ranked = Object.entries(contributions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const rest = ranked.splice(REASONS).reduce((sum, [, value]) => sum + value, 0);
   const rows = [...ranked.map(([name, value]) => [descriptions[name] ?? name, value]), ["Everything else", rest]];

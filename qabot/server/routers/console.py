@@ -5,6 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from qabot.ranking.features import DESCRIPTIONS
+from qabot.ranking.reply import Refusal
 from qabot.runs.overlay import ASKED_BY
 from qabot.server import limits
 from qabot.server.responses import Json
@@ -45,8 +47,8 @@ def overview(service: Served) -> Response:
 @router.post("/ask")
 def explain(body: Asking, service: Served) -> Response:
     """Unlike an open reply, it has every field and its reasons, and counts for nothing."""
-    reply = service.bot.ask(body.question, body.top_k, body.threshold, body.where)
-    return Json({"reply": reply, "features": {}})
+    reply = service.bot.explain(body.question, body.top_k, body.threshold, body.where)
+    return Json({"reply": reply, "features": DESCRIPTIONS, "taught": isinstance(reply, Refusal)})
 
 
 @router.post("/answers")
