@@ -58,7 +58,7 @@ class Service:
             self.check_open(where)  # an edit may just have removed the field
             log.error("%s", error)
             raise Unavailable("The answers cannot be read. The server's log says why.") from None
-        outcome: Outcome | None = "refused" if not reply.answered else "ambiguous" if reply.ambiguous else None
+        outcome: Outcome | None = "ambiguous" if reply.ambiguous else None if reply.answered else "refused"
         self.metrics.questions.labels(outcome or "answered").inc()
         if reply.answered:
             self.log.note_served(reply.results[0].id)

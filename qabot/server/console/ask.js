@@ -45,6 +45,7 @@ function verdict({ answered, ambiguous, results }, taught, threshold) {
   const [tone, title, detail] =
     taught ? ["bad", "No answer", "You have said that such questions get none."]
     : !results.length ? ["bad", "No answer", "Nothing in the FAQ fits this question and these filters."]
+    : ambiguous && !answered ? ["warn", "No answer", "The first two are about equally likely, so neither is sure enough."]
     : !answered ? ["bad", "No answer", `Nothing below reaches the threshold of ${percent(threshold)}.`]
     : ambiguous ? ["warn", "Ambiguous", "The first two answers are about equally likely."]
     : ["good", "Answered", "A customer would get the first answer."];
