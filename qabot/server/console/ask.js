@@ -72,7 +72,8 @@ function resultCard(result, served, features, subject) {
 function reasons({ features: contributions, score }, descriptions) {
   const ranked = Object.entries(contributions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const rest = ranked.splice(REASONS).reduce((sum, [, value]) => sum + value, 0);
-  const rows = [...ranked.map(([name, value]) => [descriptions[name] ?? name, value]), ["Everything else", rest]];
+  const label = (name) => [h("b", name.replaceAll("_", " ")), h("span", descriptions[name])];
+  const rows = [...ranked.map(([name, value]) => [label(name), value]), [h("b", "the rest"), rest]];
   const largest = Math.max(...rows.map(([, value]) => Math.abs(value)), 0.01);
   const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`;
   return h("table.reasons",
