@@ -43,7 +43,7 @@ def main() -> None:
 
 def _keep_changing(server: Server, run: Path, rows: list[list[str]], done: threading.Event) -> int:
     edits, file, ids = 0, run.parent / "edited.csv", []
-    while not done.wait(1):
+    while not done.wait(2):
         edits += 1
         with file.open("w", newline="", encoding="utf-8") as out:
             edited = ([question, answer + f" Edit {edits}." * (answer == rows[0][1])] for question, answer in rows)

@@ -16,6 +16,7 @@ from qabot.server.batching import Batcher
 from qabot.server.catalogue import Catalogue
 from qabot.server.limits import Unavailable
 from qabot.server.log import Log, Outcome
+from qabot.server.memory import Sweeper
 from qabot.server.metrics import Metrics
 
 POLL, RETRY = 0.25, 1.0  # seconds between looks at the run's folder; and after a failure
@@ -28,6 +29,7 @@ class Service:
         for name in fields:
             bot.run.index.fields.values(name)  # which refuses an unknown one
         self.bot, self.fields, self.log, self.metrics = bot, [*fields], Log(bot, keep_log), Metrics(bot)
+        self.sweeper = Sweeper()
         self.problems: dict[str, str] = {}  # by chore, why it last failed
         self.metrics.stale.set_function(lambda: "reload" in self.problems)
         self._catalogue: Catalogue | None = None
@@ -36,7 +38,7 @@ class Service:
     @contextmanager
     def running(self) -> Iterator[None]:
         self._batcher = Batcher(self.bot)
-        chores = {"reload": self.reload, "log": self.log.tend}
+        chores = {"reload": self.reload, "log": self.log.tend, "sweep": self.sweeper.sweep_if_due}
         threads = [threading.Thread(target=self._repeat, args=each, daemon=True) for each in chores.items()]
         for thread in threads:
             thread.start()
@@ -52,6 +54,7 @@ class Service:
     async def ask(self, question: str, top_k: int, threshold: float | None, where: Filters) -> Reply:
         """An open reply: it and its errors tell nothing of other fields, or of what other customers asked."""
         self.check_open(where)
+        self.sweeper.note(question)
         try:
             reply = await self._batcher.ask(question, top_k, threshold, where)
         except QabotError as error:

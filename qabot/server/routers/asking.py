@@ -42,4 +42,5 @@ async def feedback(body: Feedback, service: Served) -> None:
     service.check_open(where := limits.filters(body.where))
     service.metrics.feedback.labels(str(body.helpful).lower()).inc()
     if not body.helpful:
+        service.sweeper.note(body.question)
         service.log.note_question("unhelpful", body.question, where, body.id)

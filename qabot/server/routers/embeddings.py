@@ -41,6 +41,7 @@ async def embeddings(body: Embedding, service: Served, request: Request) -> Resp
     turns: anyio.CapacityLimiter = request.app.state.embedding_turns
     if turns.statistics().tasks_waiting >= limits.WAITING_BATCHES:
         raise limits.Unavailable(f"{limits.WAITING_BATCHES} batches are waiting. Try again soon.")
+    service.sweeper.note(*body.input)
     async with turns:
         return await asyncio.to_thread(_embed, service.bot, body)
 
