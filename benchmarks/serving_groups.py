@@ -39,9 +39,10 @@ def main() -> None:
             if options.many:
                 for row in read_rows(options.many)[:LOGGED]:
                     server.call("/v1/feedback", {"question": row.question})
-                for when in ("at once", "again"):
-                    start, found = time.perf_counter(), server.call("/api/unanswered")
-                    print(f"{found['total_times']:,} questions grouped {when} in {time.perf_counter() - start:.1f} s")
+                while server.call("/api/unanswered")["pending"]:  # the log encodes questions as they come
+                    time.sleep(10)
+                start, found = time.perf_counter(), server.call("/api/unanswered")
+                print(f"{found['total_times']:,} questions grouped in {time.perf_counter() - start:.1f} s")
 
 
 def _figures(server: Server, truth: dict[str, str]) -> str:

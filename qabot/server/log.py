@@ -19,6 +19,7 @@ from qabot.text.words import digest
 Outcome = Literal["refused", "ambiguous", "unhelpful"]
 OUTCOMES: tuple[Outcome, ...] = ("refused", "ambiguous", "unhelpful")
 ENCODED_AT_ONCE = 64
+PATIENCE = 1.0  # seconds
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS questions (
@@ -38,6 +39,7 @@ _COUNT_SERVED = "INSERT INTO served VALUES (?, ?) ON CONFLICT DO UPDATE SET time
 _BYTES_USED = """
 SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
+_STALE = "questions WHERE models < ?1 OR models > ?1"  # unlike !=, this uses the index
 _DROP_OLDEST = "DELETE FROM questions WHERE key IN (SELECT key FROM questions ORDER BY last LIMIT ?)"
 
 
@@ -101,7 +103,9 @@ class Log:
                 self._served.clear()
 
     def questions(self) -> list[Logged]:
-        while self.tend():
+        """Those that are encoded. After a flood or a new model, that takes longer than an owner should wait."""
+        deadline = time.monotonic() + PATIENCE
+        while self.tend() and time.monotonic() < deadline:
             pass
         columns = "key, question, filters, rejected, last, vector, refused, ambiguous, unhelpful"
         found = []
@@ -115,6 +119,11 @@ class Log:
     def count(self) -> int:
         self.flush()
         return sum(count for (count,) in self._select("count(*) FROM questions"))
+
+    def pending(self) -> int:
+        """How many questions are yet to be encoded."""
+        models = _models(self._bot.run.encoder.model_ids)
+        return sum(count for (count,) in self._select(f"count(*) FROM {_STALE}", models))
 
     def served(self) -> Counter[str]:
         with self._writing:
@@ -131,17 +140,15 @@ class Log:
                 database.executemany("DELETE FROM questions WHERE key = ?", [(key,) for key in keys or []])
 
     def _encode_some(self) -> bool:
-        with self._writing:
-            models = _models(self._bot.run.encoder.model_ids)
-            stale = f"key, question FROM questions WHERE models < ?1 OR models > ?1 LIMIT {ENCODED_AT_ONCE}"
-            if not (rows := self._select(stale, models)):
-                return False
-            vectors = self._bot.encode_query([question for _, question in rows]).astype(np.float16)
-            if models == _models(self._bot.run.encoder.model_ids):
-                with transaction(self.path) as database:
-                    updates = [(models, vector.tobytes(), key) for (key, _), vector in zip(rows, vectors, strict=True)]
-                    database.executemany("UPDATE questions SET models = ?, vector = ? WHERE key = ?", updates)
-            return len(rows) == ENCODED_AT_ONCE
+        models = _models(self._bot.run.encoder.model_ids)
+        if not (rows := self._select(f"key, question FROM {_STALE} LIMIT {ENCODED_AT_ONCE}", models)):
+            return False
+        vectors = self._bot.encode_query([question for _, question in rows]).astype(np.float16)
+        if models == _models(self._bot.run.encoder.model_ids):
+            with transaction(self.path) as database:
+                updates = [(models, vector.tobytes(), key) for (key, _), vector in zip(rows, vectors, strict=True)]
+                database.executemany("UPDATE questions SET models = ?, vector = ? WHERE key = ?", updates)
+        return len(rows) == ENCODED_AT_ONCE
 
     def _select(self, query: str, *values: str) -> list[tuple]:
         if not self.path.exists():

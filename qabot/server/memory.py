@@ -17,6 +17,10 @@ class Sweeper:
     def note(self, *texts: str) -> None:
         self._read += sum(map(len, texts))
 
+    def note_reload(self) -> None:
+        """The old version is garbage now."""
+        self._read = CHARACTERS
+
     def sweep_if_due(self) -> None:
         if self._read >= CHARACTERS:
             self._read = 0

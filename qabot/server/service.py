@@ -77,7 +77,9 @@ class Service:
 
     def reload(self) -> None:
         before = self.bot.run
-        if self.bot.reload() and self.bot.record != before.record:
+        if self.bot.reload():
+            self.sweeper.note_reload()
+        if self.bot.record != before.record:
             log.info("Now serving the new version of %s: %d answers.", self.bot.folder, len(self.bot.run.index))
         if self._catalogue and self._catalogue.run is not self.bot.run:
             self._catalogue = None

@@ -35,6 +35,7 @@ class Unanswered(Struct):
     groups: list[Group]
     total_groups: int
     total_times: int
+    pending: int  # questions that are in no group yet
 
 
 def unanswered(bot: Bot, log: Log, count: int) -> Unanswered:
@@ -44,12 +45,13 @@ def unanswered(bot: Bot, log: Log, count: int) -> Unanswered:
     for logged in log.questions():
         if logged.last > settled.get(logged.key, 0):
             by_filters[filters_key(logged.filters)].append(logged)
-    least = least_cosine(run)
+    pending, least = log.pending(), least_cosine(run)
     for alike in by_filters.values():
         vectors = np.array([each.vector for each in alike], np.float32)
         groups += [[alike[row] for row in rows] for rows in group(vectors, least)]
     groups.sort(key=lambda members: (_times(members), max(each.last for each in members)), reverse=True)
-    return Unanswered([_described(bot, members) for members in groups[:count]], len(groups), sum(map(_times, groups)))
+    largest = [_described(bot, members) for members in groups[:count]]
+    return Unanswered(largest, len(groups), sum(map(_times, groups)), pending)
 
 
 def _times(members: list[Logged]) -> int:

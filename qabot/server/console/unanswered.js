@@ -13,14 +13,15 @@ export function unansweredView({ log }) {
   const list = h(".stack", h("p.muted", "Grouping the questions…"));
   const refresh = loader(list, async () => {
     if (!log.on) return logIsOff(log);
-    const { groups, total_groups, total_times } = await api(`unanswered?count=${wanted}`);
-    if (!groups.length) {
+    const { groups, total_groups, total_times, pending } = await api(`unanswered?count=${wanted}`);
+    if (!groups.length && !pending) {
       return empty("Nothing is waiting", h("p.muted",
         "Questions appear here when they are refused, get an ambiguous reply, or are reported as unhelpful."));
     }
     const more = () => refresh((wanted += PAGE));
     return [
       h("p.muted", `${count(total_times, "question")} in ${count(total_groups, "group")}, the most asked first.`),
+      pending > 0 && h("p.notice", `Still reading ${count(pending, "more question")}. `, button("Refresh", refresh, ".link")),
       groups.map((group) => groupCard(group, total_times, refresh)),
       total_groups > wanted && wanted < MOST && button("Show more groups", more),
     ];
