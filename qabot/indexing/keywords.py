@@ -11,6 +11,7 @@ from qabot.indexing.collection import Collection
 
 class Term(NamedTuple):
     rarity: float  # its IDF among the answers: 1 if none holds it, and near 0 if all do
+    entries: np.ndarray  # those that hold it, in rising order
     places: np.ndarray  # the passages, stored questions and whole entries that hold it, numbered end to end
     weights: np.ndarray  # its score in each of those
 
@@ -47,6 +48,12 @@ class KeywordSearch:
         first, last = self._first_question, self._first_entry
         return KeywordScores(scores[:first], scores[first:last], scores[last:])
 
+    def holds(self, answer: int, term: str) -> bool:
+        """Whether an answer or any of its stored questions has a term."""
+        entries = self.term(term).entries
+        at = entries.searchsorted(answer)
+        return bool(at < len(entries) and entries[at] == answer)
+
     def term(self, term: str) -> Term:
         if known := self._terms.get(term):
             return known
@@ -60,8 +67,8 @@ class KeywordSearch:
         places = np.concatenate([texts, entries + self._first_entry])
         saturated = saturation(np.concatenate([counts, in_entries[entries]], dtype=np.float32), self._lengths[places])
         rarity = float(idf(len(entries), self._entries) / idf(0, self._entries))
-        self._terms[term] = found = Term(rarity, places, rarity**2 * saturated)
+        self._terms[term] = found = Term(rarity, entries, places, rarity**2 * saturated)
         return found
 
 
-_UNKNOWN = Term(1.0, np.empty(0, np.intp), np.empty(0, np.float32))
+_UNKNOWN = Term(1.0, np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.float32))

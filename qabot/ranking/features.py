@@ -1,14 +1,15 @@
 """The named features of a candidate. More of any speaks for it, so no weight is negative.
 
-To add one, describe it, compute it, and run scripts/ranker/fit.py.
+To add one, describe it here, give Features a method of that name, and run scripts/ranker/fit.py.
 """
+
+from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 
-from qabot.inference.vectors import Vectors
-from qabot.ranking import meaning
 from qabot.ranking.candidates import Candidates, Query, standardized
-from qabot.ranking.meaning import Background, above
+from qabot.ranking.meaning import Background, above, cosines, ridge_votes, whitened_cosines
 from qabot.ranking.scope import Scope
 from qabot.ranking.wording import Wording
 
@@ -19,6 +20,7 @@ OF_ENTRY = {
     "neighbours": "Its share of the nearest texts, discounting what several answers have in common",
     "keywords": "Rare words shared with the answer and its stored questions",
     "wording_lead": "How far the runs of letters that it shares stand out from the other candidates'",
+    "telling_wording": "The same, for runs of letters that few other candidates have",
     "missing_words": "Another candidate holds more of the question's wording",
     "other_subject": "Its stored questions have the same pattern, but ask about something else",
     "other_number": "Its stored questions name another number, code or year",
@@ -37,52 +39,95 @@ DESCRIPTIONS = {**OF_ENTRY, **OTHERS, "copy": "The question is one of its stored
 SYNONYM = 0.7  # a token that matches this well is taken to mean the same
 
 
-def features(scope: Scope, query: Query, found: Candidates, background: Background, aside: bool) -> np.ndarray:
-    """[candidates, features], in the order of NAMES."""
-    index, count = scope.index, len(found.answers)
-    gram = meaning.cosines(index, query.vectors, found, background)
-    closeness, cosines = meaning.whitened_cosines(gram, found), gram[-1, :count]
-    wording, refusing = Wording(scope, query.text, found), index.refusals[found.answers]
-    numbers, subjects = wording.conflicts()
-    tokens = cosines
-    if query.vectors.tokens:
-        matches = index.passages.token_matches(query.vectors, found.passages)
-        matches = _with_questions(scope, query.vectors, found, matches, refusing)
-        tokens = above(query.vectors.token_weights() @ matches, background.tokens)
-        weakest = _with_questions(scope, query.vectors, found, matches, subjects > 0).min(axis=0)
-        subjects *= 1 - (above(weakest, background.tokens) / SYNONYM).clip(0, 1)
-    keywords = np.concatenate([found.keywords.passages[found.passages], found.keywords.questions[found.questions]])
-    keywords = keywords[found.sources[:count]]
+class Features:
+    """Each feature is a value for every candidate, or one for them all."""
 
-    values = {
-        "meaning": closeness,
-        "meaning_lead": standardized(closeness, least_spread=0.05),
-        "neighbours": meaning.ridge_votes(gram, found),
-        "keywords": np.where(refusing, keywords, found.keywords.entries[found.answers]),
-        "wording_lead": standardized(wording.mean_cosines(), least_spread=0.03),
-        "missing_words": -wording.shortfalls(),
-        "other_subject": -subjects,
-        "other_number": -numbers,
-        "answer_meaning": cosines,
-        "answer_tokens": tokens,
-        "answer_keywords": keywords,
-        "answer_wording": wording.answer_coverage(),
-        "fragment": -np.exp(-wording.weights.sum() / 4),
-        "aside": -float(aside),
-        "prior": -1.0,
-    }
-    table = np.empty((count, len(NAMES)))
-    for column, name in enumerate(NAMES):
-        table[:, column] = values[name]
-    return table
+    def __init__(self, scope: Scope, query: Query, found: Candidates, background: Background, aside: bool) -> None:
+        self.scope, self.index, self.query, self.found = scope, scope.index, query, found
+        self.background, self.is_aside, self.count = background, aside, len(found.answers)
+        self.wording, self.refusing = Wording(scope, query.text, found), self.index.refusals[found.answers]
 
+    def table(self, wanted: Collection[str]) -> np.ndarray:
+        """[candidates, NAMES]. Those that are not `wanted` cost no time, and are 0."""
+        table = np.zeros((self.count, len(NAMES)))
+        for column, name in enumerate(NAMES):
+            if name in wanted:
+                table[:, column] = getattr(self, name)()
+        return table
 
-def _with_questions(
-    scope: Scope, question: Vectors, found: Candidates, matches: np.ndarray, chosen: np.ndarray
-) -> np.ndarray:
-    """[tokens, candidates]: `matches`, raised for the `chosen` candidates by those with their stored questions."""
-    owners = found.owners[len(found.answers) :]
-    if (wanted := chosen[owners]).any():
-        matches, stored = matches.copy(), scope.index.questions.token_matches(question, found.questions[wanted])
-        np.maximum.at(matches.T, owners[wanted], stored.T)
-    return matches
+    def meaning(self) -> np.ndarray:
+        return self._closeness
+
+    def meaning_lead(self) -> np.ndarray:
+        return standardized(self._closeness, least_spread=0.05)
+
+    def neighbours(self) -> np.ndarray:
+        return ridge_votes(self._cosines, self.found)
+
+    def keywords(self) -> np.ndarray:
+        return np.where(self.refusing, self.answer_keywords(), self.found.keywords.entries[self.found.answers])
+
+    def wording_lead(self) -> np.ndarray:
+        return standardized(self.wording.mean_cosines(), least_spread=0.03)
+
+    def telling_wording(self) -> np.ndarray:
+        return standardized(self.wording.bm25_among_candidates(), least_spread=0.03)
+
+    def missing_words(self) -> np.ndarray:
+        return -self.wording.shortfalls()
+
+    def other_subject(self) -> np.ndarray:
+        """It counts the less, the better even the question's worst matched token is matched."""
+        subjects = self.wording.other_subjects()
+        if self.query.vectors.tokens and len(suspects := subjects.nonzero()[0]):
+            weakest = self._token_matches(suspects, with_questions=np.ones(len(suspects), bool)).min(axis=0)
+            subjects[suspects] *= 1 - (weakest / SYNONYM).clip(0, 1)
+        return -subjects
+
+    def other_number(self) -> np.ndarray:
+        return -self.wording.other_numbers()
+
+    def answer_meaning(self) -> np.ndarray:
+        if self.refusing.any():
+            return self._cosines[-1, : self.count]
+        passages = self.index.passages.vectors(self.found.passages)
+        return above(passages @ self.query.vectors.pooled[0], self.background.cosine)
+
+    def answer_tokens(self) -> np.ndarray:
+        if not self.query.vectors.tokens:
+            return self.answer_meaning()
+        return self.query.vectors.token_weights() @ self._token_matches(np.arange(self.count), self.refusing)
+
+    def answer_keywords(self) -> np.ndarray:
+        found, scores = self.found, self.found.keywords
+        texts = np.concatenate([scores.passages[found.passages], scores.questions[found.questions]])
+        return texts[found.sources[: self.count]]
+
+    def answer_wording(self) -> np.ndarray:
+        return self.wording.answer_coverage()
+
+    def fragment(self) -> float:
+        return -np.exp(-self.wording.weights.sum() / 4)
+
+    def aside(self) -> float:
+        return -float(self.is_aside)
+
+    def prior(self) -> float:
+        return -1.0
+
+    @cached_property
+    def _cosines(self) -> np.ndarray:
+        return cosines(self.index, self.query.vectors, self.found, self.background)
+
+    @cached_property
+    def _closeness(self) -> np.ndarray:
+        return whitened_cosines(self._cosines, self.found)
+
+    def _token_matches(self, candidates: np.ndarray, with_questions: np.ndarray) -> np.ndarray:
+        """[tokens, candidates]: each token's best match in the passage, or for some also in the stored questions."""
+        found, question = self.found, self.query.vectors
+        matches = self.index.passages.token_matches(question, found.passages[candidates])
+        if with_questions.any():
+            columns, rows = (found.members[candidates, self.count :] * with_questions[:, None]).nonzero()
+            np.maximum.at(matches.T, columns, self.index.questions.token_matches(question, found.questions[rows]).T)
+        return above(matches, self.background.tokens)

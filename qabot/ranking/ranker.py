@@ -81,7 +81,8 @@ class Ranker(Struct, frozen=True, dict=True):
         pools: Sequence[np.ndarray] | None = None,
         hide_copies: bool = False,
     ) -> Iterator[Ranking]:
-        for found in search(scope, encoder, self.background, questions, pools, hide_copies):
+        wanted = {name for name, weight in self.weights.items() if weight}
+        for found in search(scope, encoder, self.background, questions, pools, hide_copies, wanted):
             yield self.order(found, scope.index.refusals)
 
     def order(self, found: Search, refusals: np.ndarray) -> Ranking:

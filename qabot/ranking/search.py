@@ -1,6 +1,6 @@
 """From questions to their candidates, each with its features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import regex
 from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
 from qabot.ranking.candidates import Query, find_candidates
-from qabot.ranking.features import NAMES, features
+from qabot.ranking.features import NAMES, Features
 from qabot.ranking.meaning import Background
 from qabot.ranking.scope import Scope
 from qabot.ranking.spelling import respelled
@@ -41,6 +41,7 @@ def search(
     questions: Sequence[str],
     pools: Sequence[np.ndarray] | None = None,
     hide_copies: bool = False,
+    wanted: Collection[str] = NAMES,
 ) -> Iterator[Search]:
     """Search for each question, among the answers of its pool if it has one. An evaluation hides its stored copies."""
     index, step = scope.index, _batch_size(scope.index)
@@ -54,7 +55,7 @@ def search(
             if pools is not None:
                 allowed = np.zeros(len(index), bool)
                 allowed[pools[number]] = own.answers[pools[number]]
-            yield _search(own, question, [next(queries) for _ in readings], allowed, background)
+            yield _search(own, question, [next(queries) for _ in readings], allowed, background, wanted)
 
 
 def encoder_cosines(index: Index, encoder: TextEncoder, questions: Sequence[str]) -> Iterator[np.ndarray]:
@@ -64,7 +65,7 @@ def encoder_cosines(index: Index, encoder: TextEncoder, questions: Sequence[str]
         yield from encoder.encode([*map(plain, questions[start : start + step])], "query", None).pooled @ answers.T
 
 
-def _search(scope: Scope, question: str, queries: list[Query], allowed: np.ndarray, background: Background) -> Search:
+def _search(scope: Scope, question: str, queries: list[Query], allowed: np.ndarray, background: Background, wanted: Collection[str]) -> Search:
     copies = _copies(scope, question, allowed)
     best_copies = (copies == max(copies.max(initial=0), 1)).nonzero()[0]
     found = [find_candidates(scope, query, allowed, best_copies) for query in queries]
@@ -73,7 +74,7 @@ def _search(scope: Scope, question: str, queries: list[Query], allowed: np.ndarr
         if count := len(each.answers):
             aside = query is not queries[0] and not query.text.endswith(_QUESTION_MARKS)
             matched = np.concatenate([np.full(count, -1), each.questions])[each.nearest]
-            rows.append((each.answers, features(scope, query, each, background, aside), matched))
+            rows.append((each.answers, Features(scope, query, each, background, aside).table(wanted), matched))
     answers, values, matched = map(np.concatenate, zip(*rows, strict=True))
     exactness = np.append(copies, 0)[matched]
     readable = bool(pieces(queries[0].text) or len(best_copies))

@@ -1,11 +1,13 @@
 """Comparing a question with its candidates by their letters, words and numbers, which takes no model."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from qabot.ranking.candidates import Candidates
+from qabot.indexing.bm25 import idf, saturation
+from qabot.ranking.candidates import CANDIDATES, Candidates
 from qabot.ranking.scope import Scope
 from qabot.text.keywords import NGRAM, index_terms, ngrams, pieces
 from qabot.text.words import plain
@@ -14,16 +16,6 @@ MAX_READ = 4000  # characters of a text; keywords and vectors cover the rest of 
 OPENING = 400  # characters into an answer, at which a match counts half
 STOP_WORD_RARITY, LEAST_RARITY = 0.1, 0.02
 FRAME_FROM, FRAME_TO = 0.3, 0.8  # shares of their words, over which two questions come to count as one pattern
-
-
-class Text(NamedTuple):
-    ngrams: np.ndarray  # distinct and sorted
-    places: np.ndarray  # where each first occurs
-    source: str
-
-    @property
-    def words(self) -> "Words":
-        return _words(self.source)
 
 
 class Words(NamedTuple):
@@ -36,85 +28,122 @@ class Wording:
     """Which of a question's character n-grams each of its candidates' texts holds."""
 
     def __init__(self, scope: Scope, question: str, found: Candidates) -> None:
-        self.scope, self.found, self.question = scope, found, _read(question[:MAX_READ], markup=False)
-        index, count = scope.index, len(found.answers)
-        stored = [index.texts(answer) for answer in found.answers.tolist()]
-        numbers = found.questions - index.questions.offsets[found.answers[found.owners[count:]]]
-        asked = zip(found.owners[count:].tolist(), numbers.tolist(), strict=True)
-        texts = [answer[:MAX_READ] for answer, _ in stored] + [stored[owner][1][n][:MAX_READ] for owner, n in asked]
-        self.texts = [_stored(texts[source]) for source in found.sources.tolist()]
-
-        theirs, ours = np.concatenate([text.ngrams for text in self.texts]), self.question.ngrams
-        at = np.minimum(ours.searchsorted(theirs), len(ours) - 1)
-        shared, self.sizes = (ours[at] == theirs).nonzero()[0], np.array([len(text.ngrams) for text in self.texts])
-        self.places = np.full((len(texts), len(ours)), np.inf, np.float32)
-        places = np.concatenate([text.places for text in self.texts])
-        self.places[self.sizes.cumsum().searchsorted(shared, side="right"), at[shared]] = places[shared]
-        self.held, self.weights = (self.places < np.inf).astype(np.float32), self._weights()
-        self.overlaps = 2 * self.held.sum(axis=1) / (self.sizes + len(ours))  # Dice's coefficient
+        self.scope, self.found, self.question = scope, found, question[:MAX_READ]
+        self.ngrams, places = _distinct(ngrams(self.question))
+        self.weights = self._weights()[places]
+        self.entries = [*map(scope.index.texts, found.answers.tolist())]
 
     def mean_cosines(self) -> np.ndarray:
-        cosines = self.held @ self.weights / np.sqrt(self.weights @ self.weights * self.sizes)
+        held, sizes = self._held
+        cosines = held @ self.weights / np.sqrt(self.weights @ self.weights * sizes)
         return self.found.members @ cosines / self.found.members.sum(axis=1)
 
+    def bm25_among_candidates(self) -> np.ndarray:
+        (held, sizes), entries = self._held, max(len(self.entries), CANDIDATES)
+        counts, lengths = self.found.members @ held, self.found.members @ sizes
+        rarities = idf((counts > 0).sum(axis=0), entries) / idf(0, entries)
+        return saturation(counts, (lengths / lengths.mean())[:, None]) @ rarities / (4 * (len(rarities) + NGRAM)) ** 0.5
+
     def answer_coverage(self) -> np.ndarray:
-        nearness = OPENING / (OPENING + self.places[: len(self.found.answers)])
-        return nearness @ self.weights / self.weights.sum()
+        hashes, places = zip(*(_read(text) for text in self._answers), strict=True)
+        nearness = OPENING / (OPENING + np.concatenate(places, dtype=np.float32))
+        return self._table(hashes, nearness)[0] @ self.weights / self.weights.sum()
 
     def shortfalls(self) -> np.ndarray:
         """How much more of the question another candidate holds, as a share of what the two do not both hold.
 
         So one word decides between twins that hold all the rest, and says little about any other pair.
         """
-        held = np.minimum(self.found.members @ self.held, 1)
+        held = np.minimum(self.found.members @ self._held[0], 1)
         totals = held.sum(axis=1)
         return ((totals - totals[:, None]) / (held.shape[1] + NGRAM - held @ held.T)).max(axis=1)
 
-    def conflicts(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each candidate, whether it is about another number, and how far it seems to be about another subject.
+    def other_numbers(self) -> np.ndarray:
+        """1 where each stored question has a number that the question lacks, and that has one that the entry lacks."""
+        found, asked = np.zeros(len(self.entries)), _words(self.question).numbers
+        for candidate, stored in enumerate(self._stored if asked else ()):
+            if stored and all(_words(text).numbers - asked for text in stored):
+                found[candidate] = self._lacks_any(candidate, asked)
+        return found
 
-        Either way its stored questions insist on something that the question lacks, and the question has something
-        in its place that the entry lacks.
-        """
-        count, asked = len(self.found.answers), self.question.words
-        numbers, subjects, own = np.zeros(count), np.zeros(count), self.found.members[:, count:]
-        alike = own * self.overlaps[count:]
-        suspects = alike.max(axis=1, initial=0) > FRAME_FROM
-        for candidate in np.flatnonzero(own.any(axis=1) if asked.numbers else suspects).tolist():
-            answer = self.texts[candidate].words
-            stored = [self.texts[count + row].words for row in own[candidate].nonzero()[0].tolist()]
-            if asked.numbers.difference(answer.numbers, *(each.numbers for each in stored)):
-                numbers[candidate] = all(each.numbers - asked.numbers for each in stored)
-            insisted = frozenset.intersection(*(each.keywords for each in stored)) - asked.keywords
-            if insisted and asked.keywords.difference(answer.keywords, *(each.keywords for each in stored)):
-                theirs = self.texts[count + alike[candidate].argmax()].words.pieces
+    def other_subjects(self) -> np.ndarray:
+        """The same for words, as far as the rest is alike and the word that the stored questions insist on is rare."""
+        count, (held, sizes), asked = len(self.entries), self._held, _words(self.question)
+        overlaps = 2 * held[count:].sum(axis=1) / (sizes[count:] + len(self.ngrams))  # Dice's coefficient
+        found, alike = np.zeros(count), self.found.members[:, count:] * overlaps
+        for candidate in (alike.max(axis=1, initial=0) > FRAME_FROM).nonzero()[0].tolist():
+            insisted = frozenset.intersection(*(_words(text).keywords for text in self._stored[candidate]))
+            if (insisted := insisted - asked.keywords) and self._lacks_any(candidate, asked.keywords):
+                theirs = _words(self._questions[alike[candidate].argmax()]).pieces
                 frame = len(theirs & asked.pieces) / max(len(theirs), len(asked.pieces))
                 frame = min(max(frame - FRAME_FROM, 0) / (FRAME_TO - FRAME_FROM), 1)
-                subjects[candidate] = frame * max(map(self.scope.rarity, insisted)) ** 2
-        return numbers, subjects * suspects
+                found[candidate] = frame * max(map(self.scope.rarity, insisted)) ** 2
+        return found
+
+    @cached_property
+    def _questions(self) -> list[str]:
+        found, count = self.found, len(self.entries)
+        numbers = found.questions - self.scope.index.questions.offsets[found.answers[found.owners[count:]]]
+        return [self.entries[owner][1][n] for owner, n in zip(found.owners[count:].tolist(), numbers.tolist(), strict=True)]
+
+    @cached_property
+    def _stored(self) -> list[list[str]]:
+        """`_questions` by candidate."""
+        groups: list[list[str]] = [[] for _ in self.entries]
+        for owner, question in zip(self.found.owners[len(groups) :].tolist(), self._questions, strict=True):
+            groups[owner].append(question)
+        return groups
+
+    @property
+    def _answers(self) -> list[str]:
+        count, sources = len(self.entries), self.found.sources[: len(self.entries)].tolist()
+        return [self.entries[n][0] if n < count else self._questions[n - count] for n in sources]
+
+    @cached_property
+    def _held(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._table([_read(text)[0] for text in self._answers + self._questions])
+
+    def _table(self, hashes: Sequence[np.ndarray], values: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """[texts, the question's n-grams]: 1, or else its value, where a text has one. And how many each text has."""
+        theirs, sizes, sieve = np.concatenate(hashes), np.array([*map(len, hashes)]), np.zeros(1 << 16, bool)
+        sieve[self.ngrams >> 16] = True
+        likely = sieve.take(theirs >> 16).nonzero()[0]
+        at = np.minimum(self.ngrams.searchsorted(theirs[likely]), len(self.ngrams) - 1)
+        shared, table = self.ngrams[at] == theirs[likely], np.zeros((len(sizes), len(self.ngrams)), np.float32)
+        rows = sizes.cumsum().searchsorted(likely[shared], side="right")
+        table[rows, at[shared]] = 1 if values is None else values[likely[shared]]
+        return table, sizes
+
+    def _lacks_any(self, candidate: int, terms: frozenset[str]) -> bool:
+        answer = int(self.found.answers[candidate])
+        if self.scope.index.refusals[answer]:  # only its nearest question speaks for it
+            return bool(terms.difference(*map(index_terms, self._stored[candidate])))
+        return not all(self.scope.keywords.holds(answer, term) for term in terms)
 
     def _weights(self) -> np.ndarray:
-        """Each n-gram counts as much as the words that it is part of are rare."""
-        words = pieces(self.question.source)
+        """The n-gram at each place counts as much as the words that it is part of are rare."""
+        words = pieces(self.question)
         rarities = [self.scope.rarity(terms[0]) if (terms := index_terms(word)) else STOP_WORD_RARITY for word in words]
         letters = np.array(rarities[:1] + rarities).repeat([1] * bool(words) + [len(word) + 1 for word in words])
         windows = np.convolve(letters if words else [0], np.full(NGRAM, 1 / NGRAM), "valid")
-        return (windows[self.question.places] + LEAST_RARITY).astype(np.float32)
+        return (windows + LEAST_RARITY).astype(np.float32)
 
 
-def _read(text: str, markup: bool = True) -> Text:
-    hashes = ngrams(text := plain(text) if markup else text)
-    order = hashes.argsort(kind="stable")
-    ordered, first = hashes[order], np.ones(len(order), bool)
+@lru_cache(maxsize=1 << 14)
+def _read(stored: str) -> tuple[np.ndarray, np.ndarray]:
+    return _distinct(ngrams(plain(stored)[:MAX_READ]))
+
+
+def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In rising order, and with where each first occurs."""
+    keys = np.sort(hashes.astype(np.int64) << 31 | np.arange(len(hashes)))
+    ordered, first = (keys >> 31).astype(np.uint32), np.ones(len(keys), bool)
     first[1:] = ordered[1:] != ordered[:-1]
-    return Text(ordered[first], order[first].astype(np.int32), text)
+    return ordered[first], (keys[first] & 0x7FFFFFFF).astype(np.int32)
 
 
-_stored = lru_cache(maxsize=1 << 14)(_read)
-
-
-@lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=1 << 14)
 def _words(text: str) -> Words:
-    found = frozenset(pieces(text))
+    found = frozenset(pieces(text := plain(text)))
     keywords = frozenset(term for term in index_terms(text) if term[-1] == "*" or len(term) == 1)
     return Words(found, keywords, frozenset(filter(str.isdigit, found)))

@@ -27,10 +27,10 @@ from qabot.text.tokenizer import Tokenizer
 from qabot.text.words import words
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 REVISIONS = {
     ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    MULTILINGUAL: "d0638e6c9b1f30388df3fd3187951b547c422883",
 }
 DEFAULTS = {
     "lr": 1e-4,

@@ -25,6 +25,7 @@ from qabot.ranking.softmax import Example, fit_softmax
 SAMPLE = 60  # of a set's questions, for each kind of variation
 OWN_SHARE = 0.4  # what a model-written set weighs beside a real one
 SHRINKAGE = 2e-4  # toward zero, of weights that the data says little about
+OWN_DATA_ONLY = "answer_meaning", "answer_tokens", "answer_wording"  # on the suite they cost time and add nothing
 
 
 def episodes(faq: FaqSet) -> Iterator[tuple[float, Scope, list[Case]]]:
@@ -79,7 +80,8 @@ def gather(suite: Path, work: Path, model: str) -> tuple[list[FaqSet], dict[str,
 def general_weights(examples: dict[str, list[Example]], left_out: str | None = None) -> dict[str, float]:
     used = [example for source, some in examples.items() if source != left_out for example in some]
     firmness = SHRINKAGE * sum(example.weight for example in used)
-    weights = fit_softmax(used, np.eye(len(NAMES)), np.zeros(len(NAMES)), firmness, rounds=4)
+    basis = np.eye(len(NAMES))[:, [name not in OWN_DATA_ONLY for name in NAMES]]
+    weights = basis @ fit_softmax(used, basis, np.zeros(basis.shape[1]), firmness, rounds=4)
     return dict(zip(NAMES, weights.round(2).tolist(), strict=True))
 
 
