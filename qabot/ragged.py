@@ -7,19 +7,21 @@ import numpy as np
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     """Where each row starts, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = lengths.cumsum()
+    return offsets
 
 
 def owners_of(lengths: np.ndarray) -> np.ndarray:
     """The row that each item belongs to."""
-    return np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(lengths)).repeat(lengths)
 
 
 def positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The positions of all items of `rows`, and the offsets of those rows once gathered."""
-    lengths = offsets[rows + 1] - offsets[rows]
+    lengths = offsets[rows + 1] - (starts := offsets[rows])
     gathered = offsets_of(lengths)
-    return np.arange(gathered[-1]) + np.repeat(offsets[rows] - gathered[:-1], lengths), gathered
+    return np.arange(gathered[-1]) + (starts - gathered[:-1]).repeat(lengths), gathered
 
 
 def padded(items: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -36,7 +36,12 @@ def ask(
         raise qabot.QabotError("Give a question or --file, not both.")
     wanted = top_k if as_json else max(top_k, 2)  # the text shows both answers of an ambiguous reply
     bot, options = qabot.load(run), (wanted, threshold, _filters(where or []))
-    if file and str(file) != "-":
+    if file and str(file) == "-":
+        from qabot.data.files.source import decode_lines
+
+        lines = decode_lines(sys.stdin.buffer.read(), encoding, Path("standard input"))
+        replies = bot.ask_many([asked for line in lines if (asked := line.strip())], *options)
+    elif file:
         from qabot.data.files import read_questions
 
         replies = bot.ask_many(read_questions(file, encoding), *options)

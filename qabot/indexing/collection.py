@@ -22,6 +22,7 @@ from qabot.text.tokenizer import Role
 from qabot.text.words import digest
 
 MERGE_AT = 1 / 32  # of the large segment: its unused rows and the recent ones together
+MAX_RESTORED = 4096  # texts whose vectors are kept in floats too, which is faster while they are few
 
 
 class Segment(NamedTuple):
@@ -95,10 +96,19 @@ class Collection:
 
     def cosines(self, questions: np.ndarray) -> np.ndarray:
         """[questions, texts]"""
+        if len(self) <= MAX_RESTORED:  # a question at a time, so that its batch makes no difference
+            return (self._all_vectors @ questions[:, :, None])[:, :, 0]
         large, *recent = (segment.vectors.cosines(questions) for segment in self.segments)
         return (np.hstack([large, *recent]) if recent else large).take(self.rows, axis=1)
 
     def vectors(self, texts: np.ndarray) -> np.ndarray:
+        return self._all_vectors[texts] if len(self) <= MAX_RESTORED else self._restore(texts)
+
+    @cached_property
+    def _all_vectors(self) -> np.ndarray:
+        return np.ascontiguousarray(self._restore(np.arange(len(self))))
+
+    def _restore(self, texts: np.ndarray) -> np.ndarray:
         return self._gather(texts, lambda segment, rows: segment.vectors.restore(rows))
 
     def match_tokens(self, question: Vectors, texts: np.ndarray) -> np.ndarray:

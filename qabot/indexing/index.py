@@ -1,6 +1,6 @@
 """The index: every answer and stored question, with all that is needed to match them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,13 +17,13 @@ from qabot.indexing.keywords import KeywordSearch
 from qabot.inference.encoder import TextEncoder
 from qabot.storage import read, reading, unique_name, write
 from qabot.text.copies import copy_keys, question_key
-from qabot.text.keywords import spellings
+from qabot.text.keywords import ACCENTED, spellings
 from qabot.text.no_answer import is_no_answer
 from qabot.text.words import digest, plain
 
 # A smaller index is read into memory and checked, after which nothing that happens to its files can hurt a bot.
 MAP_FROM = 32 << 20  # bytes
-MAX_SPELLED = 3000  # entries
+MAX_SPELLED, GLANCE = 3000, 50  # entries
 
 
 class Contents(NamedTuple):
@@ -141,8 +141,17 @@ class Index:
     @cached_property
     def spellings(self) -> dict[str, dict[str, str]]:
         """What questions are corrected to. A large index lends those of a sample, which has all its common words."""
-        sample = (self.entries[number] for number in range(0, len(self), 1 + len(self) // MAX_SPELLED))
-        return spellings(plain(text) for each in sample for text in (each.answer, *(row.question for row in each.rows)))
+        return spellings(self._sample(MAX_SPELLED))
+
+    @cached_property
+    def has_accents(self) -> bool:
+        """Whether Latin letters with accents are common enough to show in a glance at it."""
+        return any(map(ACCENTED.search, self._sample(GLANCE)))
+
+    def _sample(self, size: int) -> Iterator[str]:
+        """The texts of at most so many entries."""
+        for entry in map(self.entries.__getitem__, range(0, len(self), 1 + len(self) // size)):
+            yield from map(plain, (entry.answer, *(row.question for row in entry.rows)))
 
     def stored_question(self, number: int) -> EntryRow:
         answer = self.questions.answers[number]

@@ -93,5 +93,6 @@ def quantize_tokens(vectors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarra
     return low + 16 * high, scales.astype(np.float16)
 
 
-def _halves(vectors: np.ndarray) -> list[np.ndarray]:
-    return np.hsplit(np.pad(vectors, [(0, 0), (0, 1)]) if vectors.shape[1] % 2 else vectors, 2)
+def _halves(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    vectors = np.pad(vectors, [(0, 0), (0, 1)]) if vectors.shape[1] % 2 else vectors
+    return vectors[:, : vectors.shape[1] // 2], vectors[:, vectors.shape[1] // 2 :]

@@ -26,6 +26,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     lstm_pooling: Pooling | None = None  # of a BiLSTM whose weights the CPU kernel can run
     source: str | None = None  # the published model that it began as
     revision: str | None = None
+    files: tuple[str, ...] = ()  # those of its folder that it needs, once it is saved
 
 
 def graph_names(config: Config) -> dict[Role, str]:

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from qabot.arrays import read_arrays
 from qabot.config import Config
@@ -68,6 +69,9 @@ class Model:
     @classmethod
     def open(cls, folder: Path) -> "Model":
         manifest = read(folder / MANIFEST, Manifest)
+        for name in manifest.files:
+            with reading(folder / name):
+                (folder / name).stat()
         return cls(manifest, open_tokenizer(folder, manifest), onnx_forward(folder, manifest.graphs), folder)
 
     def save(self, folder: Path) -> None:
@@ -79,7 +83,8 @@ class Model:
                     shutil.copyfile(self.folder / name, scratch)
         with atomic(folder / TOKENIZER) as scratch:
             scratch.write_text(self.tokenizer.definition, encoding="utf-8")
-        write(folder / MANIFEST, self.manifest)
+        files = tuple(name for name in (*sorted({*self.manifest.graphs.values()}), IDF) if (folder / name).exists())
+        write(folder / MANIFEST, replace(self.manifest, files=files))
 
     def encode(self, texts: Sequence[str], role: Role, keep: Keep | None) -> Vectors:
         """Encode plain texts in batches of similar length, and return them in the order given."""

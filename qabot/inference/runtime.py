@@ -3,8 +3,10 @@
 import ctypes
 import math
 import os
+import threading
 import weakref
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,5 +40,37 @@ def _keep_sessions() -> None:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(session._sess))
 
 
+class _OneBlasThread:
+    """Entered around NumPy's small products. Its other threads would spin on afterwards, and starve onnxruntime's.
+
+    The limit holds for the whole process, so the last thread to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._entries = threading.Lock(), 0, 0
+        self._blas: Any = None
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._entries >= 20 and not self._blas:  # looking for the libraries would slow a cold `qabot ask`
+                from threadpoolctl import ThreadpoolController
+
+                self._blas = ThreadpoolController().select(user_api="blas")
+            if self._blas and not self._limit:
+                self._limit = self._blas.limit(limits=1)
+            self._inside, self._entries = self._inside + 1, self._entries + 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if self._limit and not self._inside:
+                self._limit.restore_original_limits()
+                self._limit = None
+
+
+one_blas_thread = _OneBlasThread()
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_keep_sessions)
+    os.register_at_fork(after_in_child=partial(_OneBlasThread.__init__, one_blas_thread))

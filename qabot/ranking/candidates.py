@@ -15,6 +15,7 @@ CANDIDATES, BY_ANSWER, BY_KEYWORDS = 12, 6, 2  # the rest come by their answer o
 MAX_SHORTLIST, SHORTLIST_SHARE = 64, 1 / 64  # in a large index, token matching chooses among so many answers...
 EXTRA = 4  # ...and gets to choose this many more
 STORED_QUESTIONS = 80  # of all candidates together
+STRIDE = 8
 KEYWORD_WEIGHT, TOKEN_WEIGHT = 1.5, 4.0  # beside the cosine
 
 
@@ -97,7 +98,8 @@ def _ranked_texts(texts: Collection, scores: np.ndarray, answers: np.ndarray) ->
 
 def _best(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     """The `count` best of those that are `allowed`, in order; of equals, the first."""
-    if len(scores) > 16 * count:  # much faster than argpartition
-        allowed = allowed & (scores >= np.partition(np.where(allowed, scores, -np.inf), -count)[-count])
+    if len(scores) > 4 * STRIDE * count:  # whatever is worse than so many of a sample is out
+        sample = np.where(allowed[::STRIDE], scores[::STRIDE], -np.inf)
+        allowed = allowed & (scores >= np.partition(sample, -count)[-count])
     found = allowed.nonzero()[0]
     return found[(-scores[found]).argsort(kind="stable")[:count]]

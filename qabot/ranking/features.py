@@ -24,6 +24,7 @@ OF_ENTRY = {
     "missing_words": "Another candidate holds more of the question's wording",
     "other_subject": "Its stored questions have the same pattern, but ask about something else",
     "other_number": "Its stored questions name another number, code or year",
+    "same_number": "Its stored questions name the very number, where another candidate's name another",
 }
 OTHERS = {
     "answer_meaning": "Closeness in meaning to the answer's text",
@@ -85,7 +86,10 @@ class Features:
         return -subjects
 
     def other_number(self) -> np.ndarray:
-        return -self.wording.other_numbers()
+        return np.minimum(self.wording.numbers, 0)
+
+    def same_number(self) -> np.ndarray:
+        return np.maximum(self.wording.numbers, 0) * (self.wording.numbers.min() < 0)
 
     def answer_meaning(self) -> np.ndarray:
         if self.refusing.any():

@@ -8,8 +8,9 @@ import regex
 
 from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
+from qabot.inference.runtime import one_blas_thread
 from qabot.ranking.candidates import Query, find_candidates
-from qabot.ranking.features import NAMES, Features
+from qabot.ranking.features import NAMES, OF_ENTRY, Features
 from qabot.ranking.meaning import Background
 from qabot.ranking.scope import Scope
 from qabot.ranking.spelling import respelled
@@ -18,7 +19,7 @@ from qabot.text.keywords import pieces
 from qabot.text.words import plain
 
 MAX_COSINES, MAX_BATCH = 1 << 23, 256  # texts meet the index in batches of at most so many cosines, and so many texts
-LONG_MESSAGE, MIN_SENTENCE, MAX_SENTENCES = 20, 3, 8  # words, words and sentences
+LONG_MESSAGE, MIN_SENTENCE, MAX_SENTENCES = 25, 3, 8  # words, words and sentences
 _SENTENCE_END = regex.compile(r"(?<=\p{Sentence_Terminal})\s+|(?<=[。！？])|\n")
 _QUESTION_MARKS = tuple("?？؟")
 
@@ -49,13 +50,16 @@ def search(
         batch = questions[start : start + step]
         scopes = [scope.hiding(question_key(question)) if hide_copies else scope for question in batch]
         texts = [_readings(respelled(plain(q), own, encoder.is_word)) for q, own in zip(batch, scopes, strict=True)]
-        queries = _queries(index, encoder, [text for readings in texts for text in readings])
+        queries = _queries(index, encoder, [text for readings in texts for text in readings], wanted)
         for number, (question, own, readings) in enumerate(zip(batch, scopes, texts, strict=True), start):
             allowed = own.answers
             if pools is not None:
                 allowed = np.zeros(len(index), bool)
                 allowed[pools[number]] = own.answers[pools[number]]
-            yield _search(own, question, [next(queries) for _ in readings], allowed, background, wanted)
+            asked = [next(queries) for _ in readings]
+            with one_blas_thread:
+                found = _search(own, question, asked, allowed, background, wanted)
+            yield found
 
 
 def encoder_cosines(index: Index, encoder: TextEncoder, questions: Sequence[str]) -> Iterator[np.ndarray]:
@@ -65,7 +69,14 @@ def encoder_cosines(index: Index, encoder: TextEncoder, questions: Sequence[str]
         yield from encoder.encode([*map(plain, questions[start : start + step])], "query", None).pooled @ answers.T
 
 
-def _search(scope: Scope, question: str, queries: list[Query], allowed: np.ndarray, background: Background, wanted: Collection[str]) -> Search:
+def _search(
+    scope: Scope,
+    question: str,
+    queries: list[Query],
+    allowed: np.ndarray,
+    background: Background,
+    wanted: Collection[str],
+) -> Search:
     copies = _copies(scope, question, allowed)
     best_copies = (copies == max(copies.max(initial=0), 1)).nonzero()[0]
     found = [find_candidates(scope, query, allowed, best_copies) for query in queries]
@@ -90,10 +101,14 @@ def _readings(message: str) -> list[str]:
     return [message, *sentences[:MAX_SENTENCES]] if len(sentences) > 1 else [message]
 
 
-def _queries(index: Index, encoder: TextEncoder, texts: list[str]) -> Iterator[Query]:
+def _queries(index: Index, encoder: TextEncoder, texts: list[str], wanted: Collection[str]) -> Iterator[Query]:
+    """If no feature reads the stored questions, keywords alone choose among them."""
     for start in range(0, len(texts), step := _batch_size(index)):
         vectors = encoder.encode(batch := texts[start : start + step], "query")
-        passages, questions = index.passages.cosines(vectors.pooled), index.questions.cosines(vectors.pooled)
+        with one_blas_thread:
+            passages, questions = index.passages.cosines(vectors.pooled), np.zeros((len(batch), 1), np.float32)
+            if not OF_ENTRY.keys().isdisjoint(wanted):
+                questions = index.questions.cosines(vectors.pooled)
         for row, text in enumerate(batch):
             yield Query(text, vectors.of(row), (passages[row], questions[row]))
 

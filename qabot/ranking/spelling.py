@@ -1,4 +1,4 @@
-"""Spelling a question as the index does: its typos corrected, and its codes in their stored form."""
+"""Spelling a question as the index does: typos corrected, accents put back, and codes in their stored form."""
 
 from collections.abc import Callable
 
@@ -10,6 +10,7 @@ from qabot.text.words import UNSPACED
 
 MIN_LETTERS, TWO_EDITS_FROM = 5, 9  # a shorter word is one edit away from too many others
 MAX_TRIED = 20  # words, so that a page of nonsense takes no longer than a question
+_LETTERS = regex.compile(r"\b[A-Za-z]+\b")
 _WORD = regex.compile(rf"\b[\p{{L}}--[{UNSPACED}]]{{{MIN_LETTERS - 1},30}}\b", regex.V1)
 
 
@@ -18,6 +19,8 @@ def respelled(question: str, scope: Scope, is_word: Callable[[str], bool]) -> st
     unknown = [word for word in dict.fromkeys(_WORD.findall(question)) if _lacks(scope, word) and not is_word(word)]
     if corrections := {word: _nearest(word, scope) for word in unknown[:MAX_TRIED]}:
         question = _WORD.sub(lambda word: corrections.get(word[0], word[0]), question)
+    if question.isascii() and scope.index.has_accents:
+        question = _LETTERS.sub(lambda word: _accented(word[0], scope), question)
     return CODE.sub(lambda code: _as_stored(code[0], scope), question)
 
 
@@ -28,6 +31,11 @@ def _lacks(scope: Scope, word: str) -> bool:
 def _as_stored(code: str, scope: Scope) -> str:
     typed = "".join(pieces(code))
     return scope.index.spellings.get(typed[:1], {}).get(typed, code)
+
+
+def _accented(word: str, scope: Scope) -> str:
+    stored = _as_stored(word, scope)
+    return word if stored.isascii() or _lacks(scope, word) else stored
 
 
 def _nearest(word: str, scope: Scope) -> str:

@@ -58,16 +58,22 @@ class Wording:
         totals = held.sum(axis=1)
         return ((totals - totals[:, None]) / (held.shape[1] + NGRAM - held @ held.T)).max(axis=1)
 
-    def other_numbers(self) -> np.ndarray:
-        """1 where each stored question has a number that the question lacks, and that has one that the entry lacks."""
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """1 where each stored question has just the question's numbers.
+
+        -1 where each has a number that the question lacks, and the question has one that the entry lacks.
+        """
         found, asked = np.zeros(len(self.entries)), _words(self.question).numbers
         for candidate, stored in enumerate(self._stored if asked else ()):
             if stored and all(_words(text).numbers - asked for text in stored):
-                found[candidate] = self._lacks_any(candidate, asked)
+                found[candidate] = -float(self._lacks_any(candidate, asked))
+            elif stored:
+                found[candidate] = all(_words(text).numbers == asked for text in stored)
         return found
 
     def other_subjects(self) -> np.ndarray:
-        """The same for words, as far as the rest is alike and the word that the stored questions insist on is rare."""
+        """A like conflict of words, as far as the rest is alike and the word that the entry insists on is rare."""
         count, (held, sizes), asked = len(self.entries), self._held, _words(self.question)
         overlaps = 2 * held[count:].sum(axis=1) / (sizes[count:] + len(self.ngrams))  # Dice's coefficient
         found, alike = np.zeros(count), self.found.members[:, count:] * overlaps
@@ -84,7 +90,9 @@ class Wording:
     def _questions(self) -> list[str]:
         found, count = self.found, len(self.entries)
         numbers = found.questions - self.scope.index.questions.offsets[found.answers[found.owners[count:]]]
-        return [self.entries[owner][1][n] for owner, n in zip(found.owners[count:].tolist(), numbers.tolist(), strict=True)]
+        return [
+            self.entries[owner][1][n] for owner, n in zip(found.owners[count:].tolist(), numbers.tolist(), strict=True)
+        ]
 
     @cached_property
     def _stored(self) -> list[list[str]]:

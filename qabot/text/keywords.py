@@ -17,6 +17,7 @@ STOP_WORDS = frozenset(  # Lucene's English list, as in bm25s
     "this to was will with".split()
 )
 CODE = regex.compile(r"\b[A-Za-z]{1,10}-?[0-9][A-Za-z0-9]{0,20}\b")  # such as E-1042
+ACCENTED = regex.compile(r"[\p{Latin}--A-Za-z]", regex.V1)
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 # The marks that people leave out. Those of Indic scripts, Thai and kana are parts of letters, and stay.

@@ -39,9 +39,10 @@ def test_the_threshold_is_the_users_and_near_misses_are_shown(bot, cli):
 
 def test_questions_come_from_a_file_or_a_prompt(bot, cli, tmp_path, monkeypatch):
     (tmp_path / "questions.txt").write_bytes("\ufeffIs theft covered?\r\n\r\nUnd Glasschäden?\r\n".encode())
-    monkeypatch.setattr(sys, "stdin", io.StringIO("Is theft covered?\n\nUnd Glasschäden?"))
+    monkeypatch.setattr(sys, "stdin", None)
     for source in (["--file", tmp_path / "questions.txt"], ["--file", "-"], []):
-        sys.stdin.seek(0)
+        typed = "Is theft covered?\n\nUnd Glasschäden?".encode("utf-16" if source else "utf-8")
+        sys.stdin = io.TextIOWrapper(io.BytesIO(typed), "utf-8")
         lines = cli("ask", *source, "--run", bot.folder, "--json").out.splitlines()
         assert [json.loads(line)["question"] for line in lines] == ["Is theft covered?", "Und Glasschäden?"]
 
