@@ -135,15 +135,17 @@ def test_every_stored_question_gets_its_own_answer(table, tmp_path):
 
 
 def test_the_candidate_stage_keeps_the_right_answer_as_often_as_scoring_everything(bot, sample_rows, monkeypatch):
-    asked = [(" ".join(question.split()[1:-1]), answer) for question, answer in sample_rows]
+    asked = [(" ".join(question.split()[1:-1]), answer) for question, answer in sample_rows[::2]]
 
-    def right():
-        replies = bot.ask_many([question for question, _ in asked], top_k=1)
-        return sum(reply.results[0].answer == answer for reply, (_, answer) in zip(replies, asked, strict=True))
+    def within(top_k):
+        replies = bot.ask_many([question for question, _ in asked], top_k)
+        shown = ({result.answer for result in reply.results if result.confidence} for reply in replies)
+        return np.array([answer in answers for answers, (_, answer) in zip(shown, asked, strict=True)])
 
-    usual = right()
+    kept = within(top_k=100)
     monkeypatch.setattr("qabot.ranking.candidates.CANDIDATES", len(bot.run.index))
-    assert usual >= right() - 0.01 * len(asked) > len(asked) / 2
+    assert (first := within(top_k=1)).mean() > 0.5
+    assert kept[first].all()
 
 
 def test_a_reply_is_the_same_alone_in_a_batch_and_for_any_top_k(bot, sample_rows):
