@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from qabot.errors import QabotError
 from qabot.text.words import numbered, stem, word_spans, words
 
 if TYPE_CHECKING:
@@ -96,8 +97,10 @@ class SubwordTokenizer(Struct, tag="subwords", dict=True):
 
     @cached_property
     def _tokenizer(self) -> "tokenizers.Tokenizer":
-        from tokenizers import Tokenizer
-
+        try:
+            from tokenizers import Tokenizer
+        except ImportError:
+            raise QabotError("This run uses a published model: run `pip install --no-deps tokenizers`.") from None
         tokenizer = Tokenizer.from_str(self.definition)
         tokenizer.no_padding()
         tokenizer.no_truncation()
