@@ -100,7 +100,7 @@ class SubwordTokenizer(Struct, tag="subwords", dict=True):
         try:
             from tokenizers import Tokenizer
         except ImportError:
-            raise QabotError("This run uses a published model: run `pip install --no-deps tokenizers`.") from None
+            raise QabotError("For a published model, run `pip install --no-deps 'tokenizers<1'`.") from None
         tokenizer = Tokenizer.from_str(self.definition)
         tokenizer.no_padding()
         tokenizer.no_truncation()
