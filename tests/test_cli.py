@@ -69,6 +69,7 @@ def test_a_damaged_run_names_the_file(run, cli, pattern):
         path.write_bytes(whole)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # arithmetic on garbage
 @pytest.mark.parametrize("mapped", [False, True])
 def test_garbage_within_an_index_is_a_short_error(run, cli, monkeypatch, mapped):
     monkeypatch.setattr("qabot.indexing.index.MAP_FROM", 0 if mapped else 1 << 30)

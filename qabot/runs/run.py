@@ -1,6 +1,7 @@
 """One version of a finished run: opening it, and replacing it in one step."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -49,7 +50,10 @@ class Run:
     ) -> Iterator[Reply]:
         threshold, ranker = self.threshold if threshold is None else threshold, self.record.ranker
         with self.checked_on_failure():
-            yield from replies(self.index, self.encoder, ranker, questions, top_k, threshold, selection, explain)
+            for reply in replies(self.index, self.encoder, ranker, questions, top_k, threshold, selection, explain):
+                if not all(math.isfinite(result.score) for result in reply.results):
+                    raise FloatingPointError("A score is not a number.")
+                yield reply
 
     def held_out(self) -> HeldOut:
         return read(self.folder / self.record.held_out, HeldOut)
