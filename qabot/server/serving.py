@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from qabot.errors import QabotError
 from qabot.runs.bot import Bot
 from qabot.server import limits
@@ -36,8 +34,7 @@ def serve(
     """Answer from one run (the latest by default) until SIGTERM or Ctrl-C. docs/serving.md describes the options."""
     service = Service(Bot(run), fields, log)
     service.bot.ask("ready?")  # the first question is slow
-    # After each product, BLAS's idle threads would spin on the cores that the encoder needs.
-    with suppress(KeyboardInterrupt), threadpool_limits(1, "blas"), service.running():
+    with suppress(KeyboardInterrupt), service.running():
         if stdio:
             from qabot.server.tool import make_mcp
 
