@@ -22,6 +22,7 @@ OF_ENTRY = {
     "wording_lead": "How far the runs of letters that it shares stand out from the other candidates'",
     "telling_wording": "The same, for runs of letters that few other candidates have",
     "missing_words": "Another candidate holds more of the question's wording",
+    "twin": "Another candidate has one of its questions but for one word, and the question has that word",
     "other_subject": "Its stored questions have the same pattern, but ask about something else",
     "other_number": "Its stored questions name another number, code or year",
     "same_number": "Its stored questions name the very number, where another candidate's name another",
@@ -76,6 +77,9 @@ class Features:
 
     def missing_words(self) -> np.ndarray:
         return -self.wording.shortfalls()
+
+    def twin(self) -> np.ndarray:
+        return -self.wording.outdone_twins()
 
     def other_subject(self) -> np.ndarray:
         """It counts the less, the better even the question's worst matched token is matched."""

@@ -15,7 +15,7 @@ from qabot.ranking.softmax import Choices, Example, fit_softmax
 
 ENOUGH = 100  # held-out questions; fitting to fewer did no better than the general weights
 FIRMNESS, LOOSENESS = 100.0, 0.5  # of the prior: around the general weights, and around those for answers' texts alone
-UNANSWERABLE = 1 / 3  # for each held-out question, so many are asked again with their answers taken away
+UNANSWERABLE = 0.2  # for each held-out question, so many are asked again with their answers taken away
 REWORDED = 0.25  # and so many stored ones with a word left out, where the held-out cannot show their use
 GENERAL_SHARES = 1.0, 0.5, 0.25, 0.0
 

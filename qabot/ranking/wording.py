@@ -1,5 +1,6 @@
 """Comparing a question with its candidates by their letters, words and numbers, which takes no model."""
 
+import itertools
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -16,6 +17,7 @@ MAX_READ = 4000  # characters of a text; keywords and vectors cover the rest of 
 OPENING = 400  # characters into an answer, at which a match counts half
 STOP_WORD_RARITY, LEAST_RARITY = 0.1, 0.02
 FRAME_FROM, FRAME_TO = 0.3, 0.8  # shares of their words, over which two questions come to count as one pattern
+MAX_TWINS = 8  # the nearest stored questions, among which twins are looked for
 
 
 class Words(NamedTuple):
@@ -74,9 +76,8 @@ class Wording:
 
     def other_subjects(self) -> np.ndarray:
         """A like conflict of words, as far as the rest is alike and the word that the entry insists on is rare."""
-        count, (held, sizes), asked = len(self.entries), self._held, _words(self.question)
-        overlaps = 2 * held[count:].sum(axis=1) / (sizes[count:] + len(self.ngrams))  # Dice's coefficient
-        found, alike = np.zeros(count), self.found.members[:, count:] * overlaps
+        count, asked = len(self.entries), _words(self.question)
+        found, alike = np.zeros(count), self.found.members[:, count:] * self._overlaps
         for candidate in (alike.max(axis=1, initial=0) > FRAME_FROM).nonzero()[0].tolist():
             insisted = frozenset.intersection(*(_words(text).keywords for text in self._stored[candidate]))
             if (insisted := insisted - asked.keywords) and self._lacks_any(candidate, asked.keywords):
@@ -85,6 +86,25 @@ class Wording:
                 frame = min(max(frame - FRAME_FROM, 0) / (FRAME_TO - FRAME_FROM), 1)
                 found[candidate] = frame * max(map(self.scope.rarity, insisted)) ** 2
         return found
+
+    def outdone_twins(self) -> np.ndarray:
+        """1 where the FAQ itself shows that one word decides against a candidate, as "off" does against "turn on"."""
+        found, asked = np.zeros(len(self.entries)), _words(self.question).pieces
+        nearest = (-self._overlaps).argsort(kind="stable")[:MAX_TWINS]
+        rows = nearest[self._overlaps[nearest] > FRAME_FROM].tolist()
+        stored = [(self.found.owners[len(found) + row], _words(self._questions[row]).pieces) for row in rows]
+        for (candidate, ours), (rival, theirs) in itertools.permutations(stored, 2):
+            if candidate != rival and len(word := theirs - ours) == 1 and word <= asked:
+                ours_alone, known = ours - theirs, (_words(text).pieces for text in self._stored[candidate])
+                if len(ours_alone) <= 1 and ours_alone.isdisjoint(asked) and word.difference(*known):
+                    found[candidate] = 1
+        return found
+
+    @cached_property
+    def _overlaps(self) -> np.ndarray:
+        """Dice's coefficient of the question with each stored one."""
+        count, (held, sizes) = len(self.entries), self._held
+        return 2 * held[count:].sum(axis=1) / (sizes[count:] + len(self.ngrams))
 
     @cached_property
     def _questions(self) -> list[str]:

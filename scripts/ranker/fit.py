@@ -16,6 +16,8 @@ import numpy as np
 from suite import MODELS, OWN_SETS, Case, FaqSet, folders
 from variations import in_a_story, misspelled, shortened, signed, unfinished
 
+from qabot.data.dataset import Entry, EntryRow
+from qabot.indexing.index import Index
 from qabot.ranking.features import NAMES
 from qabot.ranking.ranker import GENERAL_WEIGHTS
 from qabot.ranking.scope import Scope
@@ -25,6 +27,7 @@ from qabot.ranking.softmax import Example, fit_softmax
 SAMPLE = 60  # of a set's questions, for each kind of variation
 OWN_SHARE = 0.4  # what a model-written set weighs beside a real one
 SHRINKAGE = 2e-4  # toward zero, of weights that the data says little about
+LEAST_TWIN = 1.5  # set by hand: these sets have too few twins that the other features confuse
 OWN_DATA_ONLY = "answer_meaning", "answer_tokens", "answer_wording"  # on the suite they cost time and add nothing
 
 
@@ -53,6 +56,13 @@ def episodes(faq: FaqSet) -> Iterator[tuple[float, Scope, list[Case]]]:
         for _ in range(2):
             bare = np.array([rng.random() < 0.5 for _ in range(len(index))])
             yield 0.15, Scope(index, questions=~bare[index.questions.answers]), cases
+        taught = {min(case.right): case for case in some(cases, len(index) // 2) if case.right}  # as an owner would
+        entries = [
+            Entry(entry.answer, [*entry.rows, EntryRow(taught[n].question)], entry.id) if n in taught else entry
+            for n, entry in enumerate(index.entries)
+        ]
+        asked = [case for case in cases if case not in taught.values()]
+        yield 0.3, Scope(Index.build(entries, faq.run.encoder, index)), asked
 
 
 def examples_of(faq: FaqSet, share: float) -> list[Example]:
@@ -82,6 +92,7 @@ def general_weights(examples: dict[str, list[Example]], left_out: str | None = N
     firmness = SHRINKAGE * sum(example.weight for example in used)
     basis = np.eye(len(NAMES))[:, [name not in OWN_DATA_ONLY for name in NAMES]]
     weights = basis @ fit_softmax(used, basis, np.zeros(basis.shape[1]), firmness, rounds=4)
+    weights[NAMES.index("twin")] = max(weights[NAMES.index("twin")], LEAST_TWIN)
     return dict(zip(NAMES, weights.round(2).tolist(), strict=True))
 
 

@@ -107,7 +107,8 @@ def test_a_question_with_two_answers_shows_both(rental, cli):
 
 def test_teaching_one_twin_does_not_break_the_other(edited):
     bot = edited(("turn on cruise control", "Push the lever up."))
-    assert bot.ask("turn off cruise control").results[0].answer == "Tap the brake."
+    assert answer(bot, "turn off cruise control") == "Tap the brake."
+    assert not bot.ask("turn off cruise control").ambiguous
 
 
 def test_no_answer_rows_refuse_their_like_and_are_never_served(rental, edited):
