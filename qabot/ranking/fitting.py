@@ -16,7 +16,7 @@ from qabot.ranking.softmax import Choices, Example, fit_softmax
 ENOUGH = 100  # held-out questions; fitting to fewer did no better than the general weights
 FIRMNESS, LOOSENESS = 100.0, 0.5  # of the prior: around the general weights, and around those for answers' texts alone
 UNANSWERABLE = 0.2  # for each held-out question, so many are asked again with their answers taken away
-REWORDED = 0.25  # and so many stored ones with a word left out, where the held-out cannot show their use
+REWORDED = 0.25  # and so many stored ones with a word left out, to calibrate where the held-out show none in use
 GENERAL_SHARES = 1.0, 0.5, 0.25, 0.0
 
 
@@ -46,14 +46,14 @@ def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question],
     unanswerable = held_out[:: round(1 / UNANSWERABLE)]
     pools = [np.isin(np.arange(len(scope.index)), question.answers, invert=True) for question in unanswerable]
     found, judged = examples(held_out) + examples(unanswerable, pools), judges(scope, held_out)
-    reworded = [] if judged else examples(_reworded(scope, round(REWORDED * len(held_out))))
-    weights = adapted(start.vector, found, judged, reworded)
+    weights = adapted(start.vector, found, judged)
     if calibrated := not np.array_equal(weights, start.vector):
+        reworded = [] if judged else examples(_reworded(scope, round(REWORDED * len(held_out))))
         weights = _calibrated(weights, found + reworded)
     return Ranker.of(weights, start.background, calibrated)
 
 
-def adapted(general: np.ndarray, examples: list[Example], judged: bool, reworded: Sequence[Example] = ()) -> np.ndarray:
+def adapted(general: np.ndarray, examples: list[Example], judged: bool) -> np.ndarray:
     """With `judged`, the held-out questions' answers have other stored questions, and every weight is fitted.
 
     Otherwise the right answers are just those without a stored question, and a fit would learn to demote the rest,
@@ -66,7 +66,7 @@ def adapted(general: np.ndarray, examples: list[Example], judged: bool, reworded
     basis = np.eye(len(NAMES))[:, free]
     alone = basis @ fit_softmax(examples, basis, general[free], LOOSENESS)
     blends = [share * general + (1 - share) * alone for share in GENERAL_SHARES]
-    counts = [Choices.of([*examples, *reworded], blend).firsts(blend)[0].sum() for blend in blends]
+    counts = [Choices.of(examples, blend).firsts(blend)[0].sum() for blend in blends]
     doubt = len(examples) ** 0.5  # twice the standard error of such a count
     return next(blend for blend, count in zip(blends, counts, strict=True) if count >= max(counts) - doubt)
 
