@@ -12,6 +12,7 @@ from qabot.arrays import read_arrays
 from qabot.config import Config
 from qabot.data.dataset import Entry, Question, entries_of, keys_of
 from qabot.data.rows import Row
+from qabot.errors import QabotError
 from qabot.indexing.identity import assign_ids
 from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
@@ -55,8 +56,11 @@ def convert(folder: Path) -> tuple[Record, TextEncoder, Index]:
 
 def _ranker(folder: Path, encoder: TextEncoder, index: Index) -> Ranker:
     """Fitted as a new run's is, on the validation questions whose answers no edit has removed since."""
-    held_out, places = read(folder / HELD_OUT, HeldOut), {key: n for n, key in enumerate(index.answer_keys.tolist())}
-    valid = []
+    try:
+        held_out = read(folder / HELD_OUT, HeldOut)
+    except QabotError:  # asking has never needed that file
+        return Ranker.general(encoder)
+    places, valid = {key: n for n, key in enumerate(index.answer_keys.tolist())}, []
     for question in held_out.valid:
         if answers := [places[key] for n in question.answers if (key := held_out.answer_keys[n]) in places]:
             valid.append(Question(question.text, answers))

@@ -100,3 +100,8 @@ def test_a_kill_at_any_step_of_the_upgrade_loses_nothing(old, monkeypatch):
 def test_it_takes_its_own_file_as_no_edit_and_has_its_ids(old):
     assert qabot.index(FIXTURES / "faq.csv", old).details == []
     assert qabot.load(old).ask(ROWS[4]["question"]).results[0].id == "faq-1"
+
+
+def test_it_opens_without_its_held_out_questions(old):
+    (old / "held-out.msgpack").unlink()
+    assert_whole(old)
