@@ -11,7 +11,7 @@ from qabot.errors import QabotError
 from qabot.evaluation.expected import note_lacking, read_expected
 from qabot.runs.record import HeldOut
 from qabot.runs.run import Run
-from qabot.text.copies import normalized, question_key
+from qabot.text.copies import question_key, spelling_key
 from qabot.text.words import digest
 
 ENOUGH = 100  # questions; a smaller split gives only rough figures
@@ -62,23 +62,18 @@ def choose_questions(run: Run, data: str | None, split: str | None, usual_split:
         return own  # the training file itself: most of its questions are no test
     if any(row.split for row in rows):
         return split_of(dataset)
-    if not (questions := questions_of(rows, dataset.entries, _spelling)):
+    if not (questions := questions_of(rows, dataset.entries, spelling_key)):
         raise QabotError(f"{data} holds no question with a right answer.")
     found = other(f"the questions of {Path(data).name}", questions, dataset.entries, [])
     lacking = note_lacking(rows, run.index.all_entries, "They were added as candidates.")
     return found._replace(notes=[*found.notes, *lacking])
 
 
-def _spelling(question: str) -> str:
-    """Test questions that differ in a sign are two questions."""
-    return normalized(question) or question
-
-
 def _cross_validation(run: Run, held_out: HeldOut) -> QuestionSet | None:
     """Every stored question but those on which the ranker was fitted. Each is hidden as it is asked."""
     entries, fitted = run.index.all_entries, {*keys_of(held_out.valid)}
     rows = [Row(row.question, entry.answer, row.fields) for entry in entries for row in entry.questions]
-    questions = questions_of((row for row in rows if question_key(row.question) not in fitted), entries, _spelling)
+    questions = questions_of((row for row in rows if question_key(row.question) not in fitted), entries, spelling_key)
     name = f"{Path(run.record.plan.data).name}, cross-validated (each stored question is left out in turn)"
     return (
         QuestionSet(name, questions, run.index.answer_keys.tolist(), [], [], cross_validated=True)

@@ -36,8 +36,7 @@ def hybrid(run: Run, protocol: Protocol, questions: list[str], pooled: bool, thr
 def baselines(run: Run, protocol: Protocol) -> dict[str, Iterator[np.ndarray]]:
     """The encoder alone, and the usual BM25 rather than the index's variant."""
     index, texts = protocol.index, [question.text for question in protocol.questions]
-    answers = Postings.build((plain(entry.answer) for entry in index.all_entries), stems)
-    bm25 = BM25([answers], np.arange(len(index)))
+    bm25 = BM25.build((plain(entry.answer) for entry in index.all_entries), stems)
     systems = {
         "encoder": encoder_cosines(index, run.encoder, texts),
         "bm25": (bm25.similarity(stems(plain(text))) for text in texts),

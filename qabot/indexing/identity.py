@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from qabot.data.dataset import Entry
-from qabot.text.copies import normalized
+from qabot.text.copies import spelling_key
 from qabot.text.words import words
 
 MIN_OVERLAP = 0.5  # of their words, for an answer with no questions to be a version of another
@@ -40,7 +40,7 @@ def match_entries(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
                 taken.add(earlier)
 
     match_by(lambda entry: entry.ids)
-    match_by(lambda entry: {normalized(row.question) or row.question for row in entry.questions})
+    match_by(lambda entry: {spelling_key(row.question) for row in entry.questions})
     match_by(lambda entry: {word for word in words(entry.answer) if word.isalnum()}, by_words=True)
     return matches
 

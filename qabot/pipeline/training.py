@@ -144,7 +144,8 @@ def _plan(
     plan = Plan(data, valid, layout, dataset.fingerprint(), resolve(settings, dataset))
     if before:
         refuse_changes(before, plan)
-    replaced = [data_fingerprint(folder), *(begun.fingerprint for _, begun in filter(None, [find_unfinished(folder)]))]
+    stopped = find_unfinished(folder)
+    replaced = [data_fingerprint(folder), stopped[1].fingerprint if stopped else None]
     forget_other_versions(data, plan.fingerprint, filter(None, replaced))
     return folder, plan, dataset, before is not None
 

@@ -41,6 +41,11 @@ def normalized(question: str) -> str:
     return " ".join(word if _FLAG.match(word) else word.casefold() for word in text.split())
 
 
+def spelling_key(question: str) -> str:
+    """For grouping questions: those that differ in a sign stay apart, and so do those that are only punctuation."""
+    return normalized(question) or question
+
+
 def copy_keys(question: str) -> tuple[int, int, int]:
     """Keys that a question shares with a verbatim copy, a normalised one, and one that only adds courtesies.
 
