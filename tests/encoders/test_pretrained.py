@@ -147,3 +147,26 @@ def test_a_static_model_is_refused_in_plain_words(folder, cli, tmp_path):
     static = StaticEmbedding(sentence_transformers.SentenceTransformer(folder).tokenizer, embedding_dim=4)
     sentence_transformers.SentenceTransformer(modules=[static]).save(str(tmp_path / "static"))
     cli("train", "--data", "sample", "--pretrained", tmp_path / "static", error="StaticEmbedding model, which is not")
+
+
+@pytest.mark.parametrize("epochs", [0, 2])
+def test_the_export_gives_the_runs_vectors_in_sentence_transformers(folder, cli, tmp_path, sample_rows, epochs):
+    settings = {"epochs": epochs, "lr": 1e-2, "query_prefix": "car ", "question_tokens": 9, "answer_tokens": 20}
+    bot = qabot.train("sample", out=tmp_path / "run", pretrained=folder, **settings)
+    assert bool(bot.record.trainings[0].best_epoch) == bool(epochs)
+    command = "export", tmp_path / "model", "--run", bot.folder, "--format", "sentence-transformers"
+    exported, texts = sentence_transformers.SentenceTransformer(cli(*command).out.strip()), [*sample_rows[0], "a " * 99]
+    np.testing.assert_allclose(exported.encode_query(texts), bot.encode_query(texts), atol=3e-4)
+    np.testing.assert_allclose(exported.encode_document(texts), bot.encode_document(texts), atol=3e-4)
+    cli(*command, error="not an empty folder")
+
+
+def test_a_model_that_has_changed_since_is_not_exported(folder, tmp_path):
+    own = shutil.copytree(folder, tmp_path / "own")
+    bot = qabot.train("sample", out=tmp_path / "run", pretrained=own)
+    changed = sentence_transformers.SentenceTransformer(folder)
+    next(changed.parameters()).data.normal_()
+    changed.save(str(own))
+    with pytest.raises(qabot.QabotError, match="has changed"):
+        qabot.export(tmp_path / "model", bot.folder, format="sentence-transformers")
+    assert not (tmp_path / "model").exists()

@@ -1,4 +1,4 @@
-"""Writing what a run knows as files for other programs."""
+"""A run's FAQ, as a file that `train` and `index` read."""
 
 import logging
 import re
@@ -11,7 +11,6 @@ from qabot.data.dataset import Entry
 from qabot.data.files.names import IDS, key
 from qabot.data.rows import Layout
 from qabot.errors import QabotError
-from qabot.runs.bot import Bot
 from qabot.runs.folder import check_output
 from qabot.runs.run import Run
 from qabot.storage import atomic
@@ -20,13 +19,6 @@ SHEET_ROWS, SHEET_CELL = 1_048_575, 32_767  # the most that a worksheet holds, u
 _UNFIT_FOR_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 log = logging.getLogger(__name__)
-
-
-def export(folder: str | Path, run: str | Path | None = None, *, format: str = "faq") -> Path:
-    """Write a run (the latest by default) into `folder`, and return the path of what was written."""
-    if format not in FORMATS:
-        raise QabotError(f"No format {format!r}: choose {' or '.join(FORMATS)}.")
-    return FORMATS[format](Bot(run).run, Path(folder).expanduser())
 
 
 def export_faq(run: Run, folder: Path) -> Path:
@@ -47,9 +39,6 @@ def export_faq(run: Run, folder: Path) -> Path:
     if orphans := sum(answer is None for _, answer in run.corrections):
         log.warning("Orphaned corrections are left out: %d. The console lists them.", orphans)
     return path
-
-
-FORMATS = {"faq": export_faq}
 
 
 def _records(entries: Sequence[Entry], layout: Layout) -> list[dict[str, str]]:
