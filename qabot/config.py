@@ -30,7 +30,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     buckets: Natural = 4096
     vectors: str = "corpus"
     vector_size: Count = 128
-    vector_epochs: Count = 5
+    vector_epochs: Count = 4
     whiten: bool = True
 
     # The encoder

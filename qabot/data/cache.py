@@ -13,7 +13,7 @@ import msgspec
 
 from qabot.storage import atomic, home
 
-VERSION = 2  # raise it when the same input would be cached differently
+VERSION = 3  # raise it when the same input would be cached differently
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

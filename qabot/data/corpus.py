@@ -1,6 +1,8 @@
 """Preprocessing: a dataset as token ids, with its vocabulary and word vectors, in a cached pickle."""
 
+import functools
 import hashlib
+import itertools
 import logging
 from pathlib import Path
 
@@ -13,12 +15,14 @@ from qabot.data.cache import cache_path, cached, data_folder
 from qabot.data.dataset import Dataset
 from qabot.data.download import VECTORS, fetch_vectors
 from qabot.errors import QabotError
-from qabot.ragged import owners_of
+from qabot.ragged import offsets_of, owners_of
 from qabot.text.tokenizer import Role, Tokenizer, WordTokenizer
-from qabot.text.vectors import read_vectors, train_vectors, whiten
+from qabot.text.vectors import read_vectors, whiten
+from qabot.text.word2vec import train_vectors
 from qabot.text.words import plain
 
 LARGE_CORPUS = 1_000_000  # characters; beyond this, words seen once are left to the hash buckets
+BLOCK = 1 << 14  # texts that are counted at a time, which bounds the memory
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +48,11 @@ def token_idf(arrays: dict[str, np.ndarray], size: int) -> np.ndarray:
     """The inverse document frequency of each of `size` token ids, from a corpus's arrays."""
     lengths = np.concatenate([arrays["query.lengths"], arrays["document.lengths"]])
     ids = np.concatenate([arrays["query.ids"], arrays["document.ids"]])
-    occurrences = np.sort(owners_of(lengths) * size + ids)
-    texts = np.bincount(occurrences[np.diff(occurrences, prepend=-1) > 0] % size, minlength=size)
+    texts, offsets = np.zeros(size, np.int64), offsets_of(lengths)
+    for start in range(0, len(lengths), BLOCK):
+        some = lengths[start : start + BLOCK]
+        occurrences = np.sort(owners_of(some) * size + ids[offsets[start] : offsets[start + len(some)]])
+        texts += np.bincount(occurrences[np.diff(occurrences, prepend=-1) > 0] % size, minlength=size)
     return np.log1p(len(lengths) / (texts + 1)).astype(np.float32)
 
 
@@ -78,7 +85,9 @@ def _preprocess(dataset: Dataset, config: Config) -> Corpus:
         raise QabotError("The data holds no words to learn from.")
 
     if config.vectors == "corpus":
-        vectors = train_vectors(list(map(tokenizer.split, texts)), tokenizer, config.vector_size, config.vector_epochs)
+        split = functools.cache(tokenizer.split)
+        sentences = [[*itertools.chain.from_iterable(map(split, text.split()))] for text in texts]
+        vectors = train_vectors(sentences, tokenizer.vocabulary, config.vector_size, config.vector_epochs)
     else:
         path = fetch_vectors(config.vectors) if config.vectors in VECTORS else Path(config.vectors)
         vectors = read_vectors(path, tokenizer)

@@ -37,8 +37,10 @@ class WordTokenizer(Struct, tag="words", dict=True):
     def fit(
         cls, texts: Iterable[str], min_count: int, buckets: int, stems: bool, limits: dict[Role, int]
     ) -> "WordTokenizer":
-        blank = cls([], buckets, stems, limits)
-        counts = Counter(itertools.chain.from_iterable(map(blank.split, texts)))
+        blank, counts = cls([], buckets, stems, limits), Counter[str]()
+        for chunk, count in Counter(itertools.chain.from_iterable(map(str.split, texts))).items():
+            for word in blank.split(chunk):
+                counts[word] += count
         return cls([word for word, count in counts.most_common() if count >= min_count], buckets, stems, limits)
 
     @classmethod

@@ -1,7 +1,7 @@
-"""Word vectors: trained on the corpus or read from a file. The only module that needs gensim."""
+"""Word vectors: reading them from a file, and whitening them."""
 
 import gzip
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -12,24 +12,6 @@ from qabot.errors import QabotError
 from qabot.text.tokenizer import WordTokenizer
 
 STANDARD_DEVIATION = 0.3
-MAX_WORD_UPDATES = 30_000_000  # a corpus larger than this needs only one pass
-
-
-def train_vectors(sentences: Sequence[list[str]], tokenizer: WordTokenizer, size: int, epochs: int) -> np.ndarray:
-    """Skip-gram vectors, a row for each word of the vocabulary."""
-    try:
-        from gensim.models import Word2Vec
-    except ImportError:
-        raise QabotError("Word vectors need gensim: install it, or copy the cache of `qabot preprocess`.") from None
-
-    # One worker, because more would make the vectors differ from run to run.
-    model = Word2Vec(vector_size=size, sg=1, window=8, min_count=1, sample=1e-4, alpha=0.05, workers=1, seed=0)
-    model.build_vocab(sentences)
-    epochs = min(epochs, max(1, MAX_WORD_UPDATES // model.corpus_total_words))
-    passes = (sentence for _ in range(epochs) for sentence in sentences)
-    total = epochs * len(sentences)
-    model.train(tqdm(passes, "word2vec", total, leave=False, disable=None), total_examples=total, epochs=1)
-    return model.wv[tokenizer.vocabulary]
 
 
 def read_vectors(path: Path, tokenizer: WordTokenizer) -> np.ndarray:

@@ -5,6 +5,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 from qabot import QabotError
+from qabot.text import word2vec
 from qabot.text.tokenizer import WordTokenizer
 from qabot.text.vectors import read_vectors, whiten
 
@@ -51,3 +52,13 @@ def test_whitened_vectors_are_uncorrelated():
     rng = np.random.default_rng(0)
     whitened = whiten(rng.normal(size=(200, 8)) @ rng.normal(size=(8, 8)) + 5, 4)
     np.testing.assert_allclose(np.cov(whitened.T, bias=True), 0.09 * np.eye(4), atol=1e-5)
+
+
+def test_two_cores_learn_which_words_go_together_and_the_same_vectors_every_time(monkeypatch):
+    monkeypatch.setattr(word2vec, "ROUND", 10_000)
+    topics, rng = [[f"{topic}{n}" for n in range(1000)] for topic in "ab"], np.random.default_rng(0)
+    sentences = [rng.choice(topics[n % 2], 20).tolist() for n in range(2000)]
+    first, again = (word2vec.train_vectors(sentences, topics[0] + topics[1], 16, 6) for _ in range(2))
+    np.testing.assert_array_equal(first, again)
+    sides = whiten(first, 1)[:, 0] > 0
+    assert abs(sides[:1000].mean() - sides[1000:].mean()) > 0.95
