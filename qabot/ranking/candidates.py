@@ -50,14 +50,14 @@ def find_candidates(scope: Scope, query: Query, allowed: np.ndarray, copies: np.
     by_either = np.maximum(by_answer, _best_text(index.questions, questions)) + KEYWORD_WEIGHT * keywords.entries
 
     depth, extra = min(int(np.count_nonzero(scope.answers) * SHORTLIST_SHARE), MAX_SHORTLIST), 0
-    if query.vectors.tokens and depth > CANDIDATES + EXTRA and len(shortlist := _best(by_answer, answering, depth)):
+    if query.vectors.tokens and depth > CANDIDATES + EXTRA and len(shortlist := best(by_answer, answering, depth)):
         rows, offsets = positions(index.passages.offsets, shortlist)
         passages[rows] += TOKEN_WEIGHT * (1 + index.passages.match_tokens(query.vectors, rows))
         by_answer[shortlist], extra = np.maximum.reduceat(passages[rows], offsets[:-1]), EXTRA
     routes = (
-        _best(by_answer, answering, BY_ANSWER + extra),
-        _best(keywords.entries, allowed & (keywords.entries > 0), BY_KEYWORDS),
-        _best(by_either, allowed & (by_either > -np.inf), CANDIDATES + extra),
+        best(by_answer, answering, BY_ANSWER + extra),
+        best(keywords.entries, allowed & (keywords.entries > 0), BY_KEYWORDS),
+        best(by_either, allowed & (by_either > -np.inf), CANDIDATES + extra),
     )
     answers = np.array(sorted([*dict.fromkeys(np.concatenate(routes).tolist())][: CANDIDATES + extra]), np.intp)
 
@@ -65,7 +65,7 @@ def find_candidates(scope: Scope, query: Query, allowed: np.ndarray, copies: np.
     stored, owners, ranks = _ranked_texts(index.questions, questions, answers)
     refusing = index.refusals[answers]  # such questions share no subject, so only the nearest speaks for the entry
     usable = scope.questions[stored] & ((ranks == 0) | ~refusing[owners])
-    kept = np.sort(_best(questions[stored] + 1000 * (ranks == 0), usable, STORED_QUESTIONS))  # each keeps its nearest
+    kept = np.sort(best(questions[stored] + 1000 * (ranks == 0), usable, STORED_QUESTIONS))  # each keeps its nearest
 
     numbers, firsts = np.arange(len(answers)), (ranks[kept] == 0).nonzero()[0]
     nearest, sources = numbers.copy(), np.arange(len(answers) + len(kept))
@@ -96,7 +96,7 @@ def _ranked_texts(texts: Collection, scores: np.ndarray, answers: np.ndarray) ->
     return rows[np.lexsort((-scores[rows], owners))], owners, np.arange(len(rows)) - offsets[owners]
 
 
-def _best(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
+def best(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     """The `count` best of those that are `allowed`, in order; of equals, the first."""
     if len(scores) > 4 * STRIDE * count:  # whatever is worse than so many of a sample is out
         sample = np.where(allowed[::STRIDE], scores[::STRIDE], -np.inf)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from qabot.ranking.candidates import Candidates, Query, standardized
-from qabot.ranking.meaning import Background, above, cosines, ridge_votes, whitened_cosines
+from qabot.ranking.meaning import Background, above, cosines, precedents, ridge_votes, whitened_cosines
 from qabot.ranking.scope import Scope
 from qabot.ranking.wording import Wording
 
@@ -30,6 +30,8 @@ OF_ENTRY = {
 OTHERS = {
     "answer_meaning": "Closeness in meaning to the answer's text",
     "answer_tokens": "Each word's best match in the answer's text",
+    "tokens_lead": "How far that is above the other candidates'",
+    "precedent": "Likeness to the other answers that similar stored questions have",
     "answer_keywords": "Rare words shared with the answer's text",
     "answer_wording": "Runs of letters found in the answer's text, above all near its start",
     "fragment": "The question holds few words that say anything",
@@ -37,6 +39,7 @@ OTHERS = {
     "prior": "What any candidate starts with, against none of them",
 }
 NAMES = [*OF_ENTRY, *OTHERS]
+LEADS = "tokens_lead", "precedent"  # these order the candidates, but say nothing of whether any is right
 DESCRIPTIONS = {**OF_ENTRY, **OTHERS, "copy": "The question is one of its stored ones, which outweighs all else"}
 SYNONYM = 0.7  # a token that matches this well is taken to mean the same
 
@@ -98,13 +101,18 @@ class Features:
     def answer_meaning(self) -> np.ndarray:
         if self.refusing.any():
             return self._cosines[-1, : self.count]
-        passages = self.index.passages.vectors(self.found.passages)
-        return above(passages @ self.query.vectors.pooled[0], self.background.cosine)
+        return above(self._passages @ self.query.vectors.pooled[0], self.background.cosine)
 
     def answer_tokens(self) -> np.ndarray:
         if not self.query.vectors.tokens:
             return self.answer_meaning()
-        return self.query.vectors.token_weights() @ self._token_matches(np.arange(self.count), self.refusing)
+        return self.query.vectors.token_weights() @ self._answer_matches
+
+    def tokens_lead(self) -> np.ndarray:
+        return _lead(self.answer_tokens())
+
+    def precedent(self) -> np.ndarray:
+        return _lead(precedents(self.scope, self.query, self.found, self._passages)) * ~self.refusing
 
     def answer_keywords(self) -> np.ndarray:
         found, scores = self.found, self.found.keywords
@@ -124,6 +132,14 @@ class Features:
         return -1.0
 
     @cached_property
+    def _passages(self) -> np.ndarray:
+        return self.index.passages.vectors(self.found.passages)
+
+    @cached_property
+    def _answer_matches(self) -> np.ndarray:
+        return self._token_matches(np.arange(self.count), self.refusing)
+
+    @cached_property
     def _cosines(self) -> np.ndarray:
         return cosines(self.index, self.query.vectors, self.found, self.background)
 
@@ -139,3 +155,7 @@ class Features:
             columns, rows = (found.members[candidates, self.count :] * with_questions[:, None]).nonzero()
             np.maximum.at(matches.T, columns, self.index.questions.token_matches(question, found.questions[rows]).T)
         return above(matches, self.background.tokens)
+
+
+def _lead(values: np.ndarray) -> np.ndarray:
+    return values - values.mean()

@@ -7,7 +7,7 @@ import numpy as np
 
 from qabot.data.dataset import Question
 from qabot.inference.encoder import TextEncoder
-from qabot.ranking.features import NAMES, OF_ENTRY
+from qabot.ranking.features import LEADS, NAMES, OF_ENTRY, OTHERS
 from qabot.ranking.ranker import Ranker
 from qabot.ranking.scope import Scope
 from qabot.ranking.search import search
@@ -54,17 +54,19 @@ def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question],
 
 
 def adapted(general: np.ndarray, examples: list[Example], judged: bool) -> np.ndarray:
-    """With `judged`, the held-out questions' answers have other stored questions, and every weight is fitted.
+    """With `judged`, the held-out questions' answers have other stored questions, and all but the leads are fitted.
 
     Otherwise the right answers are just those without a stored question, and a fit would learn to demote the rest,
     which is of no use on a real FAQ. So only the features that read no stored question are fitted, and the general
     weights keep the largest share beside those that is not clearly worse than another.
     """
     if judged:
-        return fit_softmax(examples, np.eye(len(NAMES)), general, FIRMNESS)
-    free = np.array([name not in OF_ENTRY for name in NAMES])
-    basis = np.eye(len(NAMES))[:, free]
-    alone = basis @ fit_softmax(examples, basis, general[free], LOOSENESS)
+        return fit_softmax(examples, general, FIRMNESS, free=[name not in LEADS for name in NAMES])
+    # The leads come second. Or they would replace the features that they follow, and a question on a foreign subject,
+    # of which there is none among the examples, would no longer be refused.
+    alone = general * [name not in OF_ENTRY for name in NAMES]
+    for names in (OTHERS.keys() - LEADS, {*LEADS, "prior"}):
+        alone = fit_softmax(examples, alone, LOOSENESS, free=[name in names for name in NAMES])
     blends = [share * general + (1 - share) * alone for share in GENERAL_SHARES]
     counts = [Choices.of(examples, blend).firsts(blend)[0].sum() for blend in blends]
     doubt = len(examples) ** 0.5  # twice the standard error of such a count

@@ -7,11 +7,14 @@ import numpy as np
 from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
 from qabot.inference.vectors import Vectors
-from qabot.ranking.candidates import Candidates
+from qabot.ranking.candidates import Candidates, Query, best
+from qabot.ranking.scope import Scope
 
 SHRINKAGE = 0.3  # of the spread within entries: the less, the more a direction that they vary in is discounted
 FOCUS = 2.0  # how much more an entry's nearer texts count in its mean
 QUESTION_RIDGE, ANSWER_RIDGE = 0.15, 0.02  # an answer resembles any question less, so it is shrunk less
+PRECEDENTS, PRECEDENT_SPREAD = 40, 0.15  # stored questions; one whose cosine is less by this counts 1/e as much
+SHARED = 0.7  # how much of a candidate's likeness to its rivals is taken off
 _UNRELATED = {
     "How long do tortoises live?": "Knead the dough until it is smooth, then let it rise.",
     "Who won the final last year?": "Copper conducts heat better than steel does.",
@@ -74,3 +77,19 @@ def ridge_votes(gram: np.ndarray, found: Candidates) -> np.ndarray:
     kernel = np.exp(gram[:texts] - 1)
     kernel.flat[:: texts + 2] += np.where(np.arange(texts) < count, ANSWER_RIDGE, QUESTION_RIDGE)
     return found.members @ np.linalg.solve(kernel[:, :texts], kernel[:, -1])
+
+
+def precedents(scope: Scope, query: Query, found: Candidates, passages: np.ndarray) -> np.ndarray:
+    """How much more each of the candidates' `passages` resembles the nearest stored questions' answers than its rivals.
+
+    A candidate's own questions do not count, so this does not tell whether it has any.
+    """
+    index, count = scope.index, len(passages)
+    nearest = best(query.cosines[1], scope.questions, PRECEDENTS)
+    nearest = nearest[~index.refusals[index.questions.answers[nearest]]]
+    answers = index.questions.answers[nearest]
+    shares = np.exp(query.cosines[1][nearest] / PRECEDENT_SPREAD) * (found.answers[:, None] != answers)
+    likeness = passages @ index.passages.vectors(index.passages.offsets[answers]).T
+    rivals = (passages @ passages.sum(axis=0) - (passages**2).sum(axis=1)) / max(count - 1, 1)
+    totals = shares.sum(axis=1)
+    return ((likeness - SHARED * rivals[:, None]) * shares).sum(axis=1) / np.where(totals > 0, totals, 1)

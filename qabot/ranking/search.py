@@ -107,7 +107,7 @@ def _queries(index: Index, encoder: TextEncoder, texts: list[str], wanted: Colle
         vectors = encoder.encode(batch := texts[start : start + step], "query")
         with one_blas_thread:
             passages, questions = index.passages.cosines(vectors.pooled), np.zeros((len(batch), 1), np.float32)
-            if not OF_ENTRY.keys().isdisjoint(wanted):
+            if not {*OF_ENTRY, "precedent"}.isdisjoint(wanted):
                 questions = index.questions.cosines(vectors.pooled)
         for row, text in enumerate(batch):
             yield Query(text, vectors.of(row), (passages[row], questions[row]))

@@ -56,24 +56,24 @@ class Choices(NamedTuple):
 
 
 def fit_softmax(
-    examples: Sequence[Example], basis: np.ndarray, start: np.ndarray, firmness: float, rounds: int = 2
+    examples: Sequence[Example], start: np.ndarray, firmness: float, free: Sequence[bool], rounds: int = 2
 ) -> np.ndarray:
-    """The features' weights are `basis @ x`, and this finds x, none of it negative.
+    """The features' weights, none of them negative. Those that are not `free` stay at `start`.
 
-    A Gaussian prior holds x near `start`: to move a score by 1 over a fifth of its feature's range costs firmness / 2.
+    A Gaussian prior holds all near it: to move a score by 1 over a fifth of its feature's range costs firmness / 2.
     Which sentence of a long message speaks for an answer depends on the weights, so it is chosen anew each round.
     """
-    x = start
+    weights = start
     for _ in range(rounds):
-        choices = Choices.of(examples, basis @ x)
+        choices = Choices.of(examples, weights)
         if len(choices.starts):
-            ranges = np.ptp(features := choices.features @ basis, axis=0)
+            ranges = np.ptp(choices.features, axis=0)
             precision = firmness * (np.where(ranges > 0, ranges, 1) / 5).clip(min=0.02) ** 2
-            x = _newton(choices._replace(features=features), x, start, precision)
-    return x
+            weights = _newton(choices, weights, start, precision, np.flatnonzero(free))
+    return weights
 
 
-def _newton(choices: Choices, x: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
+def _newton(choices: Choices, x: np.ndarray, mean: np.ndarray, precision: np.ndarray, free: np.ndarray) -> np.ndarray:
     """Newton's method, with steps halved until they gain."""
 
     def cost(tried: np.ndarray) -> float:
@@ -86,7 +86,8 @@ def _newton(choices: Choices, x: np.ndarray, mean: np.ndarray, precision: np.nda
         expected = np.add.reduceat(weighted, choices.starts)
         gradient = (weights * (chances - targets)) @ features + precision * (x - mean)
         hessian = (weighted.T * weights) @ features - (expected.T * choices.weights) @ expected + np.diag(precision)
-        step = _bounded_step(gradient, hessian, -x)
+        step = np.zeros(len(x))
+        step[free] = _bounded_step(gradient[free], hessian[np.ix_(free, free)], -x[free])
         while (after := cost(x + step)) > before and np.abs(step).max() > TOLERANCE:
             step /= 2
         x = x + step

@@ -18,7 +18,7 @@ from variations import in_a_story, misspelled, shortened, signed, unfinished
 
 from qabot.data.dataset import Entry, EntryRow
 from qabot.indexing.index import Index
-from qabot.ranking.features import NAMES
+from qabot.ranking.features import LEADS, NAMES
 from qabot.ranking.ranker import GENERAL_WEIGHTS
 from qabot.ranking.scope import Scope
 from qabot.ranking.search import search
@@ -28,7 +28,8 @@ SAMPLE = 60  # of a set's questions, for each kind of variation
 OWN_SHARE = 0.4  # what a model-written set weighs beside a real one
 SHRINKAGE = 2e-4  # toward zero, of weights that the data says little about
 LEAST_TWIN = 1.5  # set by hand: these sets have too few twins that the other features confuse
-OWN_DATA_ONLY = "answer_meaning", "answer_tokens", "answer_wording"  # on the suite they cost time and add nothing
+# On the suite these cost time and add nothing.
+OWN_DATA_ONLY = "answer_meaning", "answer_tokens", "answer_wording", *LEADS
 
 
 def episodes(faq: FaqSet) -> Iterator[tuple[float, Scope, list[Case]]]:
@@ -90,8 +91,7 @@ def gather(suite: Path, work: Path, model: str) -> tuple[list[FaqSet], dict[str,
 def general_weights(examples: dict[str, list[Example]], left_out: str | None = None) -> dict[str, float]:
     used = [example for source, some in examples.items() if source != left_out for example in some]
     firmness = SHRINKAGE * sum(example.weight for example in used)
-    basis = np.eye(len(NAMES))[:, [name not in OWN_DATA_ONLY for name in NAMES]]
-    weights = basis @ fit_softmax(used, basis, np.zeros(basis.shape[1]), firmness, rounds=4)
+    weights = fit_softmax(used, np.zeros(len(NAMES)), firmness, [name not in OWN_DATA_ONLY for name in NAMES], rounds=4)
     weights[NAMES.index("twin")] = max(weights[NAMES.index("twin")], LEAST_TWIN)
     return dict(zip(NAMES, weights.round(2).tolist(), strict=True))
 

@@ -6,8 +6,10 @@ from qabot.data.dataset import Entry
 from qabot.indexing.index import Index
 from qabot.ranking.features import NAMES, OF_ENTRY
 from qabot.ranking.fitting import adapted
+from qabot.ranking.meaning import Background
 from qabot.ranking.ranker import GENERAL_WEIGHTS
 from qabot.ranking.scope import Scope
+from qabot.ranking.search import search
 from qabot.ranking.softmax import Example, fit_softmax
 from qabot.storage import read
 
@@ -23,9 +25,10 @@ def drawn(weights, count):
 
 
 def test_fitting_finds_the_weights_but_none_below_zero():
-    found = fit_softmax(drawn(np.array([2.0, 0.5, 0.0]), 1500), np.eye(3), np.zeros(3), firmness=1.0)
+    found = fit_softmax(drawn(np.array([2.0, 0.5, 0.0]), 1500), np.zeros(3), firmness=1.0, free=[True] * 3)
     np.testing.assert_allclose(found, [2, 0.5, 0], atol=0.15)
-    assert fit_softmax(drawn(np.array([1.0, -1.0]), 300), np.eye(2), np.ones(2), firmness=1.0)[1] == 0
+    assert fit_softmax(drawn(np.array([1.0, -1.0]), 300), np.ones(2), firmness=1.0, free=[True] * 2)[1] == 0
+    assert fit_softmax(drawn(np.array([1.0, 2.0]), 300), np.full(2, 0.5), firmness=1.0, free=[True, False])[1] == 0.5
 
 
 def test_the_general_weights_name_every_feature():
@@ -36,7 +39,7 @@ def test_the_general_weights_name_every_feature():
 
 def test_weights_move_further_the_more_questions_there_are():
     start, truth = np.full(len(NAMES), 0.2), np.eye(len(NAMES))[0] * 3
-    few, many = (adapted(start, drawn(truth, count), judged=True)[0] for count in (5, 500))
+    few, many = (adapted(start, drawn(truth, count), judged=True)[0] for count in (5, 600))
     assert 0.2 < few < 0.4 < 1 < many
 
 
@@ -86,3 +89,31 @@ def test_what_a_scope_leaves_out_has_no_effect(bot, sample_rows, seed):
     for masked, rebuilt in zip(*(bot.record.ranker.rank(scope, encoder, asked) for scope in scopes), strict=True):
         np.testing.assert_array_equal(masked.answers, answers.nonzero()[0][rebuilt.answers])
         np.testing.assert_allclose(masked.scores, rebuilt.scores, atol=1e-3)
+
+
+def test_a_lead_never_takes_the_place_of_the_feature_that_tells_whether_there_is_an_answer():
+    tokens, lead = NAMES.index("answer_tokens"), NAMES.index("tokens_lead")
+    examples = drawn(3 * np.eye(len(NAMES))[lead], 400)
+    for each in examples:  # the level is noise here, which a free fit would take out
+        each.features[:, tokens] = each.features[:, lead] + each.features[0, 0]
+    weights = adapted(np.zeros(len(NAMES)), examples, judged=False)
+    assert weights[tokens] > 1
+    assert weights[lead] > 0.5
+
+
+def test_an_answer_gains_from_its_likeness_to_precedents_but_not_from_its_own_questions(bot, table, run):
+    answers = ["Hail damage to your roof is covered.", "Storm damage to your roof is covered.", "Pay by card online."]
+
+    def precedents(rows):
+        qabot.index(table([*rows, *(("", answer) for answer in answers)]), run, yes=True)
+        edited = qabot.load(run).run
+        (found,) = search(Scope(edited.index), edited.encoder, Background(), ["Is my roof covered?"])
+        values = dict(zip(found.answers.tolist(), found.features[:, NAMES.index("precedent")], strict=True))
+        return [
+            values[n] for answer in answers for n, entry in enumerate(edited.index.entries) if entry.answer == answer
+        ]
+
+    assert precedents([]) == [0, 0, 0]
+    own, alike, unrelated = precedents([("Is the roof insured?", answers[0])])
+    assert alike > own
+    assert alike > unrelated
