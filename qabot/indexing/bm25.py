@@ -1,15 +1,17 @@
 """BM25, in Lucene's variant. Postings hold plain counts, so that editing one text changes no other's."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from qabot.ragged import offsets_of, owners_of
+from qabot.ragged import offsets_of, owners_of, positions
 from qabot.text.words import digest, numbered
 
 K1, B = 1.5, 0.75
+BLOCK = 1 << 15  # texts that are counted at a time, which bounds the memory
 
 
 class Postings(NamedTuple):
@@ -21,33 +23,46 @@ class Postings(NamedTuple):
 
     @classmethod
     def build(cls, texts: Iterable[str], terms_of: Callable[[str], list[str]]) -> "Postings":
-        ids: dict[str, int] = {}
-        found, lengths = numbered(texts, lambda chunk: [ids.setdefault(term, len(ids)) for term in terms_of(chunk)])
-        terms, ranks = np.unique(np.array([*map(digest, ids)], np.int64), return_inverse=True)
-        return cls._count(terms, ranks[found], owners_of(lengths), lengths)
+        rest = iter(texts)
+        parts = [cls._count(itertools.islice(rest, BLOCK), terms_of)]
+        while len(parts[-1].lengths) == BLOCK:
+            parts.append(cls._count(itertools.islice(rest, BLOCK), terms_of))
+        return cls.join(parts, [np.arange(len(part.lengths)) for part in parts]) if parts[1:] else parts[0]
 
     @classmethod
     def join(cls, parts: Sequence["Postings"], rows: Sequence[np.ndarray]) -> "Postings":
-        """The postings of some `rows` of each part, numbered anew."""
-        terms, found, texts, first = np.unique(np.concatenate([part.terms for part in parts])), [], [], 0
-        for part, some in zip(parts, rows, strict=True):
-            numbers = np.full(len(part.lengths), -1)
-            numbers[some], first = first + np.arange(len(some)), first + len(some)
-            counts = part.counts * (numbers[part.texts] >= 0)
-            found.append(terms.searchsorted(part.terms).repeat(np.diff(part.offsets)).repeat(counts))
-            texts.append(numbers[part.texts].repeat(counts))
-        lengths = np.concatenate([part.lengths[some] for part, some in zip(parts, rows, strict=True)])
-        return cls._count(terms, np.concatenate(found), np.concatenate(texts), lengths)
+        """The postings of some `rows` of each part, in rising order and numbered anew."""
+        parts = [part._only(some) for part, some in zip(parts, rows, strict=True)]
+        terms, lengths = np.unique(np.concatenate([p.terms for p in parts])), np.concatenate([p.lengths for p in parts])
+        sizes = np.zeros((len(parts), len(terms)), np.int64)
+        for part, own in zip(parts, sizes, strict=True):
+            own[terms.searchsorted(part.terms)] = np.diff(part.offsets)
+        slots, first = offsets_of(sizes.T.ravel()), 0  # for each term, one for each part
+        texts = np.empty(slots[-1], np.min_scalar_type(max(len(lengths) - 1, 0)))
+        counts = np.empty(slots[-1], np.result_type(*(part.counts for part in parts)))
+        for number, part in enumerate(parts):
+            at = positions(slots, np.arange(number, sizes.size, len(parts)))[0]
+            texts[at], counts[at], first = part.texts.astype(np.int64) + first, part.counts, first + len(part.lengths)
+        return cls(terms, slots[:: len(parts)].copy(), texts, counts, lengths)
 
     @classmethod
-    def _count(cls, terms: np.ndarray, found: np.ndarray, texts: np.ndarray, lengths: np.ndarray) -> "Postings":
-        """From each occurrence's place in `terms`, and its text."""
-        occurrences = np.sort(found << 32 | texts)
+    def _count(cls, texts: Iterable[str], terms_of: Callable[[str], list[str]]) -> "Postings":
+        ids: dict[str, int] = {}
+        found, lengths = numbered(texts, lambda chunk: [ids.setdefault(term, len(ids)) for term in terms_of(chunk)])
+        terms, ranks = np.unique(np.array([*map(digest, ids)], np.int64), return_inverse=True)
+        occurrences = np.sort(ranks[found] << 32 | owners_of(lengths))
         starts = np.flatnonzero(np.diff(occurrences, prepend=-1))
         distinct, counts = occurrences[starts], np.diff(starts, append=len(occurrences))
-        sizes = np.bincount(distinct >> 32, minlength=len(terms))
-        texts, lengths = _narrow(distinct & 0xFFFFFFFF), lengths.astype(np.int32)
-        return cls(terms[sizes > 0], offsets_of(sizes[sizes > 0]), texts, _narrow(counts), lengths)
+        offsets = offsets_of(np.bincount(distinct >> 32, minlength=len(terms)))
+        return cls(terms, offsets, _narrow(distinct & 0xFFFFFFFF), _narrow(counts), lengths.astype(np.int32))
+
+    def _only(self, rows: np.ndarray) -> "Postings":
+        numbers = np.full(len(self.lengths), -1, np.int32)
+        numbers[rows] = np.arange(len(rows))
+        kept = (texts := numbers[self.texts]) >= 0
+        sizes = np.add.reduceat(kept, self.offsets[:-1], dtype=np.int64)
+        left = sizes > 0
+        return Postings(self.terms[left], offsets_of(sizes[left]), texts[kept], self.counts[kept], self.lengths[rows])
 
     def find(self, term: int) -> tuple[np.ndarray, np.ndarray]:
         """The texts that hold a term, and how often each does."""

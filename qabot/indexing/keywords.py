@@ -8,12 +8,14 @@ import numpy as np
 from qabot.indexing.bm25 import idf, saturation
 from qabot.indexing.collection import Collection
 
+COMMON = 1 / 8  # of all places: from there on, adding a score for each is faster than picking those that have one
+
 
 class Term(NamedTuple):
     rarity: float  # its IDF among the answers: 1 if none holds it, and near 0 if all do
     entries: np.ndarray  # those that hold it, in rising order
     places: np.ndarray  # the passages, stored questions and whole entries that hold it, numbered end to end
-    weights: np.ndarray  # its score in each of those
+    weights: np.ndarray  # its score in each of those; or for a common term, in all places
 
 
 class KeywordScores(NamedTuple):
@@ -43,7 +45,10 @@ class KeywordSearch:
         """
         scores, distinct = np.zeros(len(self._lengths), np.float32), dict.fromkeys(terms)
         for term in map(self.term, distinct):
-            np.add.at(scores, term.places, term.weights)
+            if len(term.weights) == len(scores):
+                scores += term.weights
+            else:
+                np.add.at(scores, term.places, term.weights)
         scores /= (2 * len(distinct) + 4) ** 0.5
         first, last = self._first_question, self._first_entry
         return KeywordScores(scores[:first], scores[first:last], scores[last:])
@@ -67,7 +72,10 @@ class KeywordSearch:
         places = np.concatenate([texts, entries + self._first_entry])
         saturated = saturation(np.concatenate([counts, in_entries[entries]], dtype=np.float32), self._lengths[places])
         rarity = float(idf(len(entries), self._entries) / idf(0, self._entries))
-        self._terms[term] = found = Term(rarity, entries, places, rarity**2 * saturated)
+        weights = rarity**2 * saturated
+        if len(places) > COMMON * len(self._lengths):
+            places, weights = places[:0], np.bincount(places, weights, len(self._lengths)).astype(np.float32)
+        self._terms[term] = found = Term(rarity, entries, places, weights)
         return found
 
 
