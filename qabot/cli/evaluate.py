@@ -41,7 +41,8 @@ def evaluate(
 
 
 def _json(evaluation: "Evaluation") -> str:
-    shown = ("questions", "skipped", "candidates", "protocol", "systems", "intervals", "answering", "notes")
+    counts = "questions", "skipped", "candidates"
+    shown = *counts, "protocol", "systems", "intervals", "with_questions", "answering", "notes"
     return json.dumps(msgspec.to_builtins({name: getattr(evaluation, name) for name in shown}))
 
 

@@ -14,6 +14,7 @@ from qabot.evaluation.question_sets import ENOUGH
 from qabot.evaluation.results import Evaluation, Outcome
 from qabot.evaluation.systems import Guess, baselines, hybrid
 from qabot.ragged import positions
+from qabot.ranking.candidates import best
 from qabot.runs.run import Run
 from qabot.storage import atomic
 from qabot.text.no_answer import NO_ANSWER
@@ -32,7 +33,8 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
     guesses = hybrid(run, protocol, [question.text for question in questions], True, threshold)
     ranks: dict[str, list[np.ndarray]] = {name: [] for name in (*others, "hybrid")}
     gains: dict[str, list[np.ndarray]] = {name: [] for name in ranks}
-    outcomes, rankings = [], []
+    outcomes, rankings, asked = [], [], _have_questions(protocol)
+    asked_shares: dict[str, list[float]] = {name: [] for name in ranks}
     for number, guess in enumerate(tqdm(guesses, "evaluating", len(questions), leave=False, disable=None)):
         question, candidates = questions[number], protocol.pools[number] if protocol.pools else np.arange(len(index))
         grades = np.zeros(len(index), np.int32)
@@ -41,6 +43,7 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
         for name in ranks:
             scores = (next(others[name]) if name in others else guess.scores)[candidates]
             ranks[name].append(right_ranks(scores, right))
+            asked_shares[name].append(asked[candidates[best(scores, np.ones(len(scores), bool), 10)]].mean())
             gains[name].append(grades[right][ranking(scores[right], grades[right])])
         expected = entries[max(question.answers, key=guess.scores.__getitem__)].answer
         outcomes.append(outcome(question, guess, int(ranks["hybrid"][-1][0]), expected))
@@ -58,13 +61,14 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
         skipped=protocol.skipped,
         candidates=max(map(len, protocol.pools)) if protocol.pools else len(index),
         systems={name: summarize(ranks[name], top_k, gains[name]) for name in first},
-        intervals={name: interval(best.count(1) / len(best), len(best)) for name, best in first.items()},
+        intervals={name: interval(found.count(1) / len(found), len(found)) for name, found in first.items()},
         ranks=first,
         outcomes=outcomes,
         answering=measure(outcomes + unanswerable, threshold),
         calibrated=run.record.ranker.calibrated,
         notes=_notes(protocol),
         unanswerable=unanswerable,
+        with_questions={name: float(np.mean(asked_shares[name])) for name in first},
     )
 
 
@@ -76,6 +80,12 @@ def matches_answers_only(protocol: Protocol) -> bool:
         stored = positions(index.questions.offsets, np.array(question.answers))[0]
         others += (usable[stored] & (index.question_keys[stored] != key)).any()
     return 2 * others <= len(questions) > 0
+
+
+def _have_questions(protocol: Protocol) -> np.ndarray:
+    """Which answers have a stored question that is not held out."""
+    index = protocol.index
+    return np.isin(np.arange(len(index)), index.questions.answers[~np.isin(index.question_keys, protocol.hidden)])
 
 
 def _notes(protocol: Protocol) -> list[str]:

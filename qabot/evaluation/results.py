@@ -39,6 +39,7 @@ class Evaluation(Struct):
     calibrated: bool
     notes: list[str]
     unanswerable: list[Outcome] = []  # of the questions that should be refused
+    with_questions: dict[str, float] = {}  # system -> the share of its top ten that have a training question
 
     @property
     def threshold(self) -> float:

@@ -135,3 +135,11 @@ def test_no_output_lands_on_an_input_or_a_runs_file(flag, run, bot, cli, table, 
     assert [path.read_bytes() for path in (data, *own)] == before
     for _ in range(2):
         cli("eval", "--run", run, flag, run / "mine.out")
+
+
+def test_the_share_of_top_answers_with_a_training_question(table, tmp_path, cli):
+    rows = [(f"where is thing{n}" if n < 3 else "", f"Thing{n} is on shelf {n}.") for n in range(5)]
+    bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=0)
+    asked = table([("thing4 shelf", rows[4][1])], name="asked.csv")
+    shares = cli("eval", "--run", bot.folder, "--data", asked, "--json").json()["with_questions"]
+    assert shares["hybrid"] == shares["bm25"] == pytest.approx(3 / 5)
