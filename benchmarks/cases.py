@@ -23,6 +23,10 @@ def _sides(**names: str) -> dict[str, Side]:
     return {label: side(name) for label, name in names.items()}
 
 
+def _rivals(work: str) -> dict[str, str]:
+    return {name: f"dense:{name.upper()}.{work}" for name in ("minilm", "minilm_onnx", "model2vec")}
+
+
 CASES = {
     "preprocess": Case(_sides(cli="commands:preprocess_cli", api="commands:preprocess"), least_runs=1),
     "train": Case(_sides(cli="commands:train_cli", api="commands:train"), least_runs=1),
@@ -31,11 +35,11 @@ CASES = {
     "edit": Case(_sides(cli="commands:edit_cli", api="commands:edit")),
     "published": Case(_sides(cli="commands:published_cli"), sizes=["usual"]),
     "epoch": Case(_sides(qabot="steps:epoch", plain="plain:epoch")),
-    "encode": Case(_sides(api="commands:encode", plain="plain:encode", minilm="minilm:encode")),
-    "build": Case(_sides(api="commands:build"), least_runs=1),
+    "encode": Case(_sides(api="commands:encode", plain="plain:encode")),
+    "build": Case(_sides(api="commands:build", **_rivals("build")), least_runs=1),
     "bm25": Case(_sides(qabot="commands:build_bm25", bm25s="keywords:build")),
-    "ask": Case(_sides(api="commands:ask", minilm="minilm:ask", bm25s="keywords:ask")),
-    "ask-many": Case(_sides(api="commands:ask_many", cli="commands:ask_many_cli", minilm="minilm:ask_many")),
+    "ask": Case(_sides(api="commands:ask", **_rivals("ask"), bm25s="keywords:ask")),
+    "ask-many": Case(_sides(api="commands:ask_many", cli="commands:ask_many_cli", **_rivals("ask_many"))),
     "cold-ask": Case(_sides(cli="commands:cold_ask_cli", api="commands:cold_ask", minilm="minilm:cold_ask")),
     "serve-1": Case(_sides(qabot="serving:qabot_1", fastapi="serving:plain_1")),
     "serve-16": Case(_sides(qabot="serving:qabot_16", fastapi="serving:plain_16")),

@@ -9,6 +9,7 @@ from benchmarks.task import Task, cli, python
 from benchmarks.workloads import QUESTIONS, Workload
 from qabot.indexing.bm25 import BM25
 from qabot.indexing.index import Index
+from qabot.indexing.quantized import quantize_tokens
 from qabot.text.keywords import stems
 
 
@@ -65,8 +66,13 @@ def published_cli(workload: Workload) -> Task:
 
 
 def encode(workload: Workload) -> Task:
-    bot, answers = qabot.load(workload.run), workload.answers()
-    return Task(lambda: bot.encode_document(answers), warm_up=lambda: bot.encode_document(answers[:3000]))
+    """The answers' pooled vectors and 4-bit token vectors, which are what the index stores."""
+    encoder, answers = qabot.load(workload.run).run.encoder, workload.answers()
+
+    def run(texts: list[str]) -> object:
+        return encoder.encode(texts, "document", quantize_tokens)
+
+    return Task(lambda: run(answers), warm_up=lambda: run(answers[:3000]))
 
 
 def build(workload: Workload) -> Task:
@@ -84,13 +90,13 @@ def build_bm25(workload: Workload) -> Task:
 
 
 def ask(workload: Workload) -> Task:
-    bot, questions = qabot.load(workload.run), workload.asked()
-    return Task(lambda: [*map(bot.ask, questions)], 1 / QUESTIONS, warm_up=lambda: bot.ask("warm"))
+    bot = qabot.load(workload.run)
+    return workload.asking(lambda questions: [*map(bot.ask, questions)], 1 / QUESTIONS)
 
 
 def ask_many(workload: Workload) -> Task:
-    bot, questions = qabot.load(workload.run), workload.asked()
-    return Task(lambda: [*bot.ask_many(questions)], warm_up=lambda: bot.ask("warm"))
+    bot = qabot.load(workload.run)
+    return workload.asking(lambda questions: [*bot.ask_many(questions)])
 
 
 def ask_many_cli(workload: Workload) -> Task:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import bm25s
+import numpy as np
 import Stemmer
 
 from benchmarks.task import Task
@@ -23,6 +24,11 @@ def ask(workload: Workload) -> Task:
         return index.retrieve(_tokenize([question]), k=3, show_progress=False)
 
     return Task(lambda: [*map(answer, questions)], 1 / QUESTIONS, warm_up=lambda: answer("warm"))
+
+
+def search(answers: list[str], questions: list[str], count: int) -> np.ndarray:
+    """[questions, count]: the best answers' numbers."""
+    return _index(answers).retrieve(_tokenize(questions), k=count, show_progress=False).documents
 
 
 def _index(answers: list[str]) -> bm25s.BM25:

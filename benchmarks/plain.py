@@ -17,6 +17,7 @@ from torch.nn.functional import cross_entropy, normalize
 from benchmarks.steps import STEPS, Loop, maxpool, mined, timed_steps
 from benchmarks.task import Task
 from benchmarks.workloads import Workload
+from qabot.indexing.quantized import quantize_tokens
 from qabot.ragged import by_length, padded
 from qabot.training.batches import Batch
 from qabot.training.trainer import Trainer
@@ -65,7 +66,10 @@ class Plain(nn.Module):
     def heads(self, role: Any, rows: np.ndarray, lengths: np.ndarray) -> tuple[Tensor, ...]:
         texts = self.trainer.texts[role]
         tokens = torch.from_numpy(padded(self.ids[role], texts.offsets[rows], lengths)).to(self.device)
-        vectors, states, real = self.encode(tokens, torch.from_numpy(lengths).to(self.device))
+        return self.outputs(tokens, torch.from_numpy(lengths).to(self.device))
+
+    def outputs(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
+        vectors, states, real = self.encode(tokens, lengths)
         around = self.dropout(self.untrained(nn.functional.pad(tokens, (self.reach, self.reach))).mT)
         return vectors, self.projection(states) + self.window(around).mT, real, tokens
 
@@ -130,14 +134,16 @@ def encode(workload: Workload) -> Task:
     split, stem = re.compile(r"\w+|[^\w\s]").findall, Stemmer.Stemmer("english").stemWord
 
     @torch.inference_mode()
-    def run(texts: list[str]) -> Tensor:
+    def run(texts: list[str]) -> object:
         id_of = functools.cache(lambda word: vocabulary.get(stem(word), 0))
         ids = [np.array([*map(id_of, split(text.lower())[: trainer.config.answer_tokens])]) for text in texts]
-        lengths, vectors = np.array([*map(len, ids)]), torch.empty(len(texts), len(model.centre))
+        lengths, vectors, codes = np.array([*map(len, ids)]), torch.empty(len(texts), len(model.centre)), []
         for group in by_length(lengths, ENCODING_GROUP):
             tokens = nn.utils.rnn.pad_sequence([torch.from_numpy(ids[row]) for row in group], batch_first=True)
             with model.autocast():
-                vectors[group] = model.encode(tokens, torch.from_numpy(lengths[group]))[0].float()
-        return vectors
+                pooled, token_vectors, real, _ = model.outputs(tokens, torch.from_numpy(lengths[group]))
+            vectors[group] = pooled.float()
+            codes.append(quantize_tokens(normalize(token_vectors[real].float()).numpy(), lengths))
+        return vectors, codes
 
     return Task(lambda: run(answers), warm_up=lambda: run(answers[:100]))

@@ -17,7 +17,7 @@ from qabot.training.batches import Batch, Batches
 from qabot.training.settings import with_defaults
 from qabot.training.trainer import Trainer
 
-STEPS, FINE_TUNING_STEPS = 16, 2
+STEPS, FINE_TUNING_STEPS = 16, 5
 FINE_TUNING: dict[str, Any] = {"model": "pretrained", "pretrained": published.ENGLISH, "crop": 0}
 
 Loop = Callable[[Sequence[Batch]], torch.Tensor]  # trains on the batches, and returns a loss

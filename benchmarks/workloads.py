@@ -1,6 +1,7 @@
 """The data at each size, and what the cases need made from it. Each file is made once, by another process."""
 
 import csv
+import itertools
 import multiprocessing
 import os
 import random
@@ -8,14 +9,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.task import cli
+from benchmarks.task import Task, cli
 from qabot.data.dataset import Dataset
 from qabot.data.rows import Layout
 from qabot.data.sources import load_dataset
 from qabot.storage import atomic
 
 SIZES = {"small": 0, "usual": 1, "large": 10}  # copies of InsuranceQA; with none, the sample FAQ
-QUESTIONS = 100
+QUESTIONS, ROUNDS = 100, 20  # asked at a time, and how many times over with new ones
 
 
 class Workload:
@@ -55,6 +56,16 @@ class Workload:
     def asked(self) -> list[str]:
         return self.questions.read_text(encoding="utf-8").splitlines()
 
+    def asking(self, ask: Callable[[list[str]], object], scale: float = 1.0) -> Task:
+        """Each run gets new questions, as a service does. Half of all are asked beforehand, to warm it up."""
+        lines = self._made("more-questions.txt", partial(_write_questions, rounds=ROUNDS)).read_text(encoding="utf-8")
+        rest = iter(lines.splitlines())
+
+        def run() -> object:
+            return ask([*itertools.islice(rest, QUESTIONS)])
+
+        return Task(run, scale, warm_up=lambda: [run() for _ in range(ROUNDS // 2)])
+
     @property
     def edited(self) -> Path:
         """The data with one answer in a hundred changed."""
@@ -88,10 +99,11 @@ def _write_data(workload: Workload, path: Path) -> None:
     _write_rows(path, rows)
 
 
-def _write_questions(workload: Workload, path: Path) -> None:
+def _write_questions(workload: Workload, path: Path, rounds: int = 1) -> None:
     """Stored questions with a word added, so that none is a copy."""
     stored = sorted({question for question, _ in workload.rows() if question})
-    path.write_text("".join(f"So {each}\n" for each in random.Random(0).sample(stored, QUESTIONS)), encoding="utf-8")
+    shuffled = itertools.cycle(random.Random(0).sample(stored, len(stored)))  # a small FAQ's come round again
+    path.write_text("".join(f"So {next(shuffled)}\n" for _ in range(rounds * QUESTIONS)), encoding="utf-8")
 
 
 def _write_edited(workload: Workload, path: Path, every: int = 100) -> None:
