@@ -1,16 +1,16 @@
 """Comparing a question with its candidates by their letters, words and numbers, which takes no model."""
 
 import itertools
-from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from qabot.indexing.bm25 import idf, saturation
+from qabot.ragged import offsets_of
 from qabot.ranking.candidates import CANDIDATES, Candidates
 from qabot.ranking.scope import Scope
-from qabot.text.keywords import NGRAM, index_terms, ngrams, pieces
+from qabot.text.keywords import NGRAM, index_terms, ngrams, pieces, spaced
 from qabot.text.words import plain
 
 MAX_READ = 4000  # characters of a text; keywords and vectors cover the rest of a longer one
@@ -31,7 +31,7 @@ class Wording:
 
     def __init__(self, scope: Scope, question: str, found: Candidates) -> None:
         self.scope, self.found, self.question = scope, found, question[:MAX_READ]
-        self.ngrams, places = _distinct(ngrams(self.question))
+        self.ngrams, places = _distinct(ngrams(spaced(self.question)))
         self.weights = self._weights()[places]
         self.entries = [*map(scope.index.texts, found.answers.tolist())]
 
@@ -47,9 +47,11 @@ class Wording:
         return saturation(counts, (lengths / lengths.mean())[:, None]) @ rarities / (4 * (len(rarities) + NGRAM)) ** 0.5
 
     def answer_coverage(self) -> np.ndarray:
-        hashes, places = zip(*(_read(text) for text in self._answers), strict=True)
-        nearness = OPENING / (OPENING + np.concatenate(places, dtype=np.float32))
-        return self._table(hashes, nearness)[0] @ self.weights / self.weights.sum()
+        """The answers are hashed as one text. A run that spans two has two spaces in a row, and matches nothing."""
+        texts, nearness = [*map(_spaced, self._answers)], np.zeros((len(self.entries), len(self.ngrams)), np.float32)
+        rows, columns, places = self._shared(ngrams("".join(texts)), np.array([*map(len, texts)]))
+        np.maximum.at(nearness, (rows, columns), OPENING / (OPENING + places.astype(np.float32)))
+        return nearness @ self.weights / self.weights.sum()
 
     def shortfalls(self) -> np.ndarray:
         """How much more of the question another candidate holds, as a share of what the two do not both hold.
@@ -129,18 +131,21 @@ class Wording:
 
     @cached_property
     def _held(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._table([_read(text)[0] for text in self._answers + self._questions])
+        """[texts, the question's n-grams]: 1 where a text has one. And how many distinct ones each text has."""
+        hashes = [*map(_read, self._answers + self._questions)]
+        sizes, table = np.array([*map(len, hashes)]), np.zeros((len(hashes), len(self.ngrams)), np.float32)
+        table[self._shared(np.concatenate(hashes), sizes)[:2]] = 1
+        return table, sizes
 
-    def _table(self, hashes: Sequence[np.ndarray], values: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """[texts, the question's n-grams]: 1, or else its value, where a text has one. And how many each text has."""
-        theirs, sizes, sieve = np.concatenate(hashes), np.array([*map(len, hashes)]), np.zeros(1 << 16, bool)
+    def _shared(self, theirs: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of some texts' n-grams, end to end, those that the question has: their text, number and place."""
+        sieve, offsets = np.zeros(1 << 16, bool), offsets_of(sizes)
         sieve[self.ngrams >> 16] = True
         likely = sieve.take(theirs >> 16).nonzero()[0]
         at = np.minimum(self.ngrams.searchsorted(theirs[likely]), len(self.ngrams) - 1)
-        shared, table = self.ngrams[at] == theirs[likely], np.zeros((len(sizes), len(self.ngrams)), np.float32)
-        rows = sizes.cumsum().searchsorted(likely[shared], side="right")
-        table[rows, at[shared]] = 1 if values is None else values[likely[shared]]
-        return table, sizes
+        found = likely[shared := self.ngrams[at] == theirs[likely]]
+        rows = offsets.searchsorted(found, side="right") - 1
+        return rows, at[shared], found - offsets[rows]
 
     def _lacks_any(self, candidate: int, terms: frozenset[str]) -> bool:
         answer = int(self.found.answers[candidate])
@@ -158,8 +163,13 @@ class Wording:
 
 
 @lru_cache(maxsize=1 << 14)
-def _read(stored: str) -> tuple[np.ndarray, np.ndarray]:
-    return _distinct(ngrams(plain(stored)[:MAX_READ]))
+def _spaced(stored: str) -> str:
+    return spaced(plain(stored)[:MAX_READ])
+
+
+@lru_cache(maxsize=1 << 14)
+def _read(stored: str) -> np.ndarray:
+    return _distinct(ngrams(_spaced(stored)))[0]
 
 
 def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

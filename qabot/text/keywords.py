@@ -61,9 +61,14 @@ def spellings(texts: Iterable[str]) -> dict[str, dict[str, str]]:
     return dict(found)
 
 
-def ngrams(text: str) -> np.ndarray:
-    """The hash of every run of NGRAM characters, in order. They reach across spaces, so word order counts a little."""
-    codes = np.frombuffer(f" {' '.join(pieces(text))} ".ljust(NGRAM).encode("utf-32-le"), np.uint32)
+def spaced(text: str) -> str:
+    """A text's pieces, with a space on either side of each."""
+    return f" {' '.join(itertools.chain.from_iterable(map(_pieces, text.split())))} ".ljust(NGRAM)
+
+
+def ngrams(letters: str) -> np.ndarray:
+    """The hash of every run of NGRAM characters of a `spaced` text. Runs cross spaces, so word order counts."""
+    codes = np.frombuffer(letters.encode("utf-32-le"), np.uint32)
     hashes = np.zeros(len(codes) - NGRAM + 1, np.uint32)
     for start in range(NGRAM):
         hashes = (hashes + codes[start : start + len(hashes)]) * np.uint32(2654435761)
