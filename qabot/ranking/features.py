@@ -13,7 +13,7 @@ from qabot.ranking.meaning import Background, above, cosines, precedents, ridge_
 from qabot.ranking.scope import Scope
 from qabot.ranking.wording import Wording
 
-# These read stored questions, so they also betray whether an answer has any.
+# These read an answer's own stored questions, so they also betray whether it has any.
 OF_ENTRY = {
     "meaning": "Closeness in meaning to the answer and its stored questions together",
     "meaning_lead": "How far that stands out from the other candidates'",
@@ -104,12 +104,10 @@ class Features:
         return above(self._passages @ self.query.vectors.pooled[0], self.background.cosine)
 
     def answer_tokens(self) -> np.ndarray:
-        if not self.query.vectors.tokens:
-            return self.answer_meaning()
-        return self.query.vectors.token_weights() @ self._answer_matches
+        return self._token_scores
 
     def tokens_lead(self) -> np.ndarray:
-        return _lead(self.answer_tokens())
+        return _lead(self._token_scores)
 
     def precedent(self) -> np.ndarray:
         return _lead(precedents(self.scope, self.query, self.found, self._passages)) * ~self.refusing
@@ -136,8 +134,10 @@ class Features:
         return self.index.passages.vectors(self.found.passages)
 
     @cached_property
-    def _answer_matches(self) -> np.ndarray:
-        return self._token_matches(np.arange(self.count), self.refusing)
+    def _token_scores(self) -> np.ndarray:
+        if not self.query.vectors.tokens:
+            return self.answer_meaning()
+        return self.query.vectors.token_weights() @ self._token_matches(np.arange(self.count), self.refusing)
 
     @cached_property
     def _cosines(self) -> np.ndarray:

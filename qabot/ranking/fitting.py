@@ -57,7 +57,7 @@ def adapted(general: np.ndarray, examples: list[Example], judged: bool) -> np.nd
     """With `judged`, the held-out questions' answers have other stored questions, and all but the leads are fitted.
 
     Otherwise the right answers are just those without a stored question, and a fit would learn to demote the rest,
-    which is of no use on a real FAQ. So only the features that read no stored question are fitted, and the general
+    which is of no use on a real FAQ. So only the features outside OF_ENTRY are fitted, and the general
     weights keep the largest share beside those that is not clearly worse than another.
     """
     if judged:

@@ -58,7 +58,7 @@ def _tables(model: Any) -> list[np.ndarray]:
 
 
 def _merge(before: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> None:
-    """Adasum (Maleki et al., 2021), word by word: moves at right angles add up, and equal ones count once."""
+    """Adasum, word by word: moves at right angles add up, and equal ones count once."""
     moves = np.stack([ours - before, theirs - before])
     shared, squares = np.einsum("ij,ij->i", *moves), np.einsum("kij,kij->ki", moves, moves)
     ours[:] = theirs[:] = before + np.einsum("ki,kij->ij", 1 - shared / (2 * squares + 1e-12), moves)
