@@ -22,7 +22,7 @@ def transaction(path: Path, schema: str = "") -> Iterator["Connection"]:
         if schema and not path.exists():
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             path.touch(0o600)
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", WAIT, uri=True)) as database:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=WAIT, uri=True)) as database:
             database.executescript(f"PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; {schema}")
             with database:
                 yield database

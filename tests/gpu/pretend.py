@@ -150,6 +150,8 @@ def pretend_gpu():
     with ExitStack() as patches:
         for name, fact in {**facts, "set_device": None, "is_current_stream_capturing": False}.items():
             patches.enter_context(patch.object(torch.cuda, name, lambda *_, fact=fact, **__: fact))
+        # A CUDA build of torch would ask the driver, at each step of an optimizer.
+        patches.enter_context(patch("torch.accelerator.current_accelerator", lambda *_, **__: None))
         patches.enter_context(patch("torch.backends.cudnn.is_acceptable", lambda _: False))
         patches.enter_context(
             patch("torch.autocast.__init__", lambda self, device_type, *a, **k: start_autocast(self, "cpu", *a, **k))
