@@ -1,32 +1,34 @@
-"""Draw docs/accuracy.svg from the first table of docs/results.md. Needs the `benchmark` extra."""
+"""Draw docs/accuracy.svg from the first two tables of docs/results.md. Needs the `benchmark` extra."""
 
-import itertools
 import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).parents[1] / "docs"
-COLOURS = {"no pretrained weights": "#0072b2", "pretrained weights": "#d55e00"}
-
-lines = itertools.dropwhile(lambda line: not line.startswith("|"), (DOCS / "results.md").read_text().splitlines())
-header, _, *rows = ([cell.strip(" *") for cell in line.split("|")[1:-1]] for line in itertools.takewhile(bool, lines))
+COLOURS = {"qabot, no pretrained weights": "#0072b2", "qabot with MiniLM": "#009e73", "another tool": "#d55e00"}
 
 plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "qabot", "font.size": 10})
-figure, axes = plt.subplots(figsize=(7, 3.8), layout="constrained")
-for row in (dict(zip(header, cells, strict=True)) for cells in rows):
-    figures = [float(each) for each in re.findall(r"[\d.]+", row["`hybrid`, pool 500"])]
-    if row["system"] == "BM25":
-        axes.axhline(figures[0], color="grey", linestyle=":", label="BM25")
-    elif len(figures) == 3 and row["time"]:
-        (accuracy, low, high), minutes = figures, float(row["time"].split()[0])
-        kind = [*COLOURS][bool(re.search("pretrained|best", row["`qabot train`"]))]
-        axes.errorbar(minutes, accuracy, [[accuracy - low], [high - accuracy]], fmt="o", color=COLOURS[kind], lw=0.8)
-        axes.annotate(row["system"], (minutes, accuracy), xytext=(6, -3), textcoords="offset points")
+figure, axes = plt.subplots(figsize=(7, 3.4), layout="constrained")
+ours, theirs, *_ = re.findall(r"(?:^\|.*\n)+", (DOCS / "results.md").read_text(encoding="utf-8"), re.M)
+for table in (ours, theirs):
+    header, _, *rows = ([cell.strip(" *") for cell in line.split("|")[1:-1]] for line in table.splitlines())
+    column = next(number for number, name in enumerate(header) if "pool 500" in name)
+    for row in rows:
+        name, figures = row[0], [float(each) for each in re.findall(r"[\d.]+", row[column])]
+        if name == "BM25":
+            axes.axhline(figures[0], color="grey", linestyle=":", label=name)
+        elif row[-1]:
+            (accuracy, low, high), minutes = figures, float(row[-1].split()[0])
+            colour = [*COLOURS.values()][2 if table is theirs else bool(re.search("pretrained|best", row[1]))]
+            axes.errorbar(minutes, accuracy, [[accuracy - low], [high - accuracy]], fmt="o", color=colour, lw=0.8)
+            label = name.replace("†", "(0.1.0)")
+            axes.annotate(label, (minutes, accuracy), xytext=(-7, -3), textcoords="offset points", ha="right")
 for kind, colour in COLOURS.items():
     axes.plot([], "o", color=colour, label=kind)
-axes.set(xscale="log", xlabel="minutes from raw files, on 2 CPU cores", ylabel="accuracy@1 (%), with 95% interval")
+axes.set(xscale="log", xlim=(0.8, 60))
+axes.set(xlabel="minutes from raw files, on 2 CPU cores", ylabel="accuracy@1 (%), with 95% interval")
 axes.set_xticks([1, 2, 5, 10, 20, 60], labels=[1, 2, 5, 10, 20, 60])
 axes.spines[["top", "right"]].set_visible(False)
-axes.legend(frameon=False, loc="upper left")
+axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 0.08))
 figure.savefig(DOCS / "accuracy.svg", metadata={"Date": None, "Creator": None})
