@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -52,9 +52,9 @@ class Dense(NamedTuple):
 
 
 def _torch() -> Encode:
-    from sentence_transformers import SentenceTransformer
+    from benchmarks import minilm
 
-    model = SentenceTransformer(ENGLISH, device="cpu")
+    model = minilm.load()
     return (model.bfloat16() if torch.cpu._is_avx512_bf16_supported() else model).encode
 
 
@@ -71,12 +71,12 @@ def _onnx() -> Encode:
 def _static() -> Encode:
     """Distilled from MiniLM by model2vec's own recipe."""
     _use(MODEL2VEC_PACKAGES)
-    import model2vec.distill
+    from model2vec import StaticModel
+    from model2vec.distill import distill
 
-    library: Any = model2vec
     if not (folder := home("cache") / "model2vec").exists():
-        library.distill.distill(ENGLISH).save_pretrained(str(folder))
-    return library.StaticModel.from_pretrained(str(folder), normalize=True, quantize_to="float32").encode
+        distill(ENGLISH).save_pretrained(str(folder))
+    return StaticModel.from_pretrained(str(folder), normalize=True, quantize_to="float32").encode
 
 
 def _use(packages: str) -> None:

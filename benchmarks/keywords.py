@@ -18,12 +18,12 @@ def build(workload: Workload) -> Task:
 
 
 def ask(workload: Workload) -> Task:
-    index, questions = _index(workload.answers()), workload.asked()
+    index = _index(workload.answers())
 
     def answer(question: str) -> object:
         return index.retrieve(_tokenize([question]), k=3, show_progress=False)
 
-    return Task(lambda: [*map(answer, questions)], 1 / QUESTIONS, warm_up=lambda: answer("warm"))
+    return workload.asking(lambda questions: [*map(answer, questions)], 1 / QUESTIONS)
 
 
 def search(answers: list[str], questions: list[str], count: int) -> np.ndarray:
