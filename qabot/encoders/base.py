@@ -20,7 +20,7 @@ class Encoder(nn.Module):
 
     defaults: ClassVar[dict[str, Any]] = {}  # the settings that suit this encoder better than Config's
     skips_padding: ClassVar[bool] = False  # if padding costs it nothing, a batch is not split by length
-    mixed_precision: ClassVar[bool] = False  # whether a GPU may train it under bfloat16 autocast
+    mixed_precision: ClassVar[bool] = False  # whether it may be trained under bfloat16 autocast
 
     def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -28,6 +28,9 @@ class Encoder(nn.Module):
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """`tokens` is [texts, steps], padded on the right; `lengths` is [texts]. Returns [texts, size]."""
         raise NotImplementedError
+
+    def mixes_on(self, device: torch.device) -> bool:
+        return self.mixed_precision
 
 
 class TokenEncoder(Encoder):

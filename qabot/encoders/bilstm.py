@@ -40,6 +40,10 @@ class BiLSTM(TokenEncoder):
             pooled = self.pool(states, lengths)
         return pooled - self.centre, states
 
+    def mixes_on(self, device: torch.device) -> bool:
+        """The kernel rounds only the factors of its products. cuDNN would round the cells' memory too."""
+        return device.type == "cpu"
+
     def pool(self, states: Tensor, lengths: Tensor) -> Tensor:
         """`states` is [texts, steps, 2 * hidden], and zero at padding."""
         raise NotImplementedError

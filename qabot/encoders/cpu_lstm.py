@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from qabot.encoders.cpu_linear import is_rounding, project
 from qabot.kernels.lstm import Pass, Pooling
 
 
 def cpu_lstm(lstm: nn.LSTM, vectors: Tensor, words: Tensor, lengths: Tensor, pooling: Pooling) -> tuple[Tensor, Tensor]:
     """The pooled states and the tokens' states for `vectors[words]`: texts of `lengths`, end to end."""
     w_input, w_hidden, b_input, b_hidden = (torch.stack(pair) for pair in zip(*lstm.all_weights, strict=True))
-    projected = torch.baddbmm((b_input + b_hidden)[:, None], vectors.expand(2, -1, -1), w_input.mT)
+    projected = project(vectors, w_input.flatten(0, 1)).view(-1, *b_input.shape) + (b_input + b_hidden)
     return _Recurrence.apply(projected, w_hidden, words.numpy(), lengths.numpy(), pooling)
 
 
@@ -21,7 +22,7 @@ class _Recurrence(torch.autograd.Function):
     def forward(ctx: Any, projected: Tensor, weights: Tensor, *texts: Any) -> tuple[Tensor, Tensor]:
         ctx.set_materialize_grads(False)  # without token matching, the states have none
         arrays = projected.detach().numpy(), weights.detach().numpy()
-        ctx.done = Pass(*arrays, *texts, states=True, for_backward=any(ctx.needs_input_grad))
+        ctx.done = Pass(*arrays, *texts, states=True, rounded=is_rounding(), for_backward=any(ctx.needs_input_grad))
         return torch.from_numpy(ctx.done.pooled), torch.from_numpy(ctx.done.states)
 
     @staticmethod

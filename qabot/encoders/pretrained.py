@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from qabot.config import Config
@@ -24,12 +25,17 @@ class Pretrained(TokenEncoder):
         transformer = self.model[0].auto_model
         # The token table is much of the weights, and little of it is in any batch: it is frozen, in half precision.
         transformer.get_input_embeddings().requires_grad_(False).half().register_forward_hook(_as_float)
+        if config.frozen_layers:
+            _freeze(transformer, config.frozen_layers)
         for module in transformer.modules():
             if isinstance(module, nn.Dropout):
                 module.p = config.dropout
-        self.state_size = transformer.config.hidden_size
+        self.state_size, self.attention = transformer.config.hidden_size, transformer.config._attn_implementation
 
     def encode(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        # In bfloat16, a CPU takes ten times as long over the fused attention's gradient as over the plain one's.
+        plain = tokens.is_cpu and torch.is_autocast_enabled("cpu") and torch.is_grad_enabled()
+        self.model[0].auto_model.config._attn_implementation = "eager" if plain else self.attention
         features = self.model({"input_ids": tokens, "attention_mask": real_tokens(tokens, lengths).long()})
         return features["sentence_embedding"], features["token_embeddings"]
 
@@ -63,6 +69,16 @@ def load_published(config: Config) -> tuple[Any, str | None]:
         return model, config.revision
     found = try_to_load_from_cache(model[0].auto_model.config.name_or_path, "config.json", revision=config.revision)
     return model, Path(found).parent.name if isinstance(found, str) else config.revision  # a snapshot's commit
+
+
+def _freeze(transformer: Any, count: int) -> None:
+    """Tune only the layers above the lowest `count`, so that the backward pass can stop there."""
+    total = transformer.config.num_hidden_layers
+    stacks = [each for each in transformer.modules() if isinstance(each, nn.ModuleList) and len(each) == total]
+    if not stacks or count >= total:
+        raise QabotError(f"Bad setting: frozen_layers = {count} leaves this model no layer of its own to tune.")
+    transformer.requires_grad_(False)
+    stacks[0][count:].requires_grad_(True)
 
 
 def _as_float(table: nn.Module, ids: Any, vectors: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from torch.nn.functional import normalize, pad
 from qabot.config import Config
 from qabot.encoders import encoder_class
 from qabot.encoders.base import TokenEncoder, Vocabulary, WordWeights, distinct, per_token, real_tokens
+from qabot.encoders.cpu_linear import project
 from qabot.text.tokenizer import Role
 
 WORD_LENGTH = 3.0  # every word counts alike, however far word2vec moved it
@@ -33,7 +34,7 @@ class Window(nn.Module):
         places = torch.arange(self.width, device=tokens.device)
         positions = torch.arange(spaced.numel(), device=tokens.device).view_as(spaced)[:, : tokens.shape[1]]
         ids, words = distinct(spaced.flatten())
-        projected = (self.dropout(self.untrained(ids)) @ self.weight).view(-1, self.size)
+        projected = project(self.dropout(self.untrained(ids)), self.weight.T).view(-1, self.size)
         rows = words[per_token(positions, lengths)[..., None] + places] * self.width + places
         if rows.dim() == 3 or torch.jit.is_tracing():  # the exporter would turn a bag into a slow loop
             return nn.functional.embedding(rows, projected).sum(dim=-2)
@@ -52,7 +53,7 @@ class TokenHead(nn.Module):
 
     def forward(self, tokens: Tensor, lengths: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         """Each token's unit vector, and the logarithm of its weight as a question token."""
-        vectors = self.projection(states)
+        vectors = project(states, self.projection.weight)
         if vectors.dim() == 3:
             vectors = per_token(vectors, lengths)
         elif not vectors.is_cpu:  # the encoder has removed the padding
@@ -60,7 +61,7 @@ class TokenHead(nn.Module):
         if self.window:
             vectors = vectors + self.window(tokens, lengths)
         unit = vectors * torch.rsqrt((vectors * vectors).sum(dim=-1, keepdim=True) + 1e-12)
-        return unit, self.weights(per_token(tokens, lengths)) + self.context(vectors)[..., 0]
+        return unit, self.weights(per_token(tokens, lengths)) + (vectors * self.context.weight[0]).sum(dim=-1)
 
 
 class Tower(nn.Module):
@@ -76,10 +77,10 @@ class Tower(nn.Module):
         if not (self.head and isinstance(self.encoder, TokenEncoder)):
             return (self.pooled(tokens, lengths),)
         vectors, states = self.encoder.encode(tokens, lengths)
-        return normalize(vectors, dim=1), *self.head(tokens, lengths, states)
+        return normalize(vectors.float(), dim=1), *self.head(tokens, lengths, states)
 
     def pooled(self, tokens: Tensor, lengths: Tensor) -> Tensor:
-        return normalize(self.encoder(tokens, lengths), dim=1)
+        return normalize(self.encoder(tokens, lengths).float(), dim=1)
 
 
 class Model(nn.Module):

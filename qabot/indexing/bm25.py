@@ -27,12 +27,15 @@ class Postings(NamedTuple):
         parts = [cls._count(itertools.islice(rest, BLOCK), terms_of)]
         while len(parts[-1].lengths) == BLOCK:
             parts.append(cls._count(itertools.islice(rest, BLOCK), terms_of))
-        return cls.join(parts, [np.arange(len(part.lengths)) for part in parts]) if parts[1:] else parts[0]
+        return cls._concatenate(parts) if parts[1:] else parts[0]
 
     @classmethod
     def join(cls, parts: Sequence["Postings"], rows: Sequence[np.ndarray]) -> "Postings":
         """The postings of some `rows` of each part, in rising order and numbered anew."""
-        parts = [part._only(some) for part, some in zip(parts, rows, strict=True)]
+        return cls._concatenate([part._only(some) for part, some in zip(parts, rows, strict=True)])
+
+    @classmethod
+    def _concatenate(cls, parts: Sequence["Postings"]) -> "Postings":
         terms, lengths = np.unique(np.concatenate([p.terms for p in parts])), np.concatenate([p.lengths for p in parts])
         sizes = np.zeros((len(parts), len(terms)), np.int64)
         for part, own in zip(parts, sizes, strict=True):
@@ -114,7 +117,7 @@ class BM25:
         rows = np.concatenate([some + start for some, start in zip(texts, self.starts, strict=True)])
         frequency = int(self.uses.take(rows).sum())
         saturated = saturation(np.concatenate(counts, dtype=np.float32), self.relative_lengths.take(rows))
-        found = _Term(frequency, rows, float(idf(frequency, len(self.rows))) * saturated)
+        found = _Term(frequency, rows.astype(np.int32), float(idf(frequency, len(self.rows))) * saturated)
         if frequency:
             self._terms[term] = found
         return found

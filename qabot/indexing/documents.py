@@ -32,10 +32,11 @@ class DocumentStore:
         """An entry's id decides whether it starts a page, so adding or removing one moves no other page's edges."""
         size = max(MIN_PAGE, 1 << (len(entries) // PAGES).bit_length())
         edges = [n for n, entry in enumerate(entries) if n == 0 or zlib.crc32(entry.id.encode()) % size == 0]
-        lines, files = [msgspec.json.encode(entry) + b"\n" for entry in entries], []
+        files = []
         for start, end in itertools.pairwise([*edges, len(entries)]):
-            content = np.frombuffer(b"".join(lines[start:end]), np.uint8)
-            files.append(ArrayFile(Page(content, offsets_of(np.array([*map(len, lines[start:end])])))))
+            lines = [msgspec.json.encode(entry) + b"\n" for entry in entries[start:end]]
+            content = np.frombuffer(b"".join(lines), np.uint8)
+            files.append(ArrayFile(Page(content, offsets_of(np.array([*map(len, lines)])))))
         return cls(files)
 
     def __len__(self) -> int:

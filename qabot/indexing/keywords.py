@@ -1,14 +1,17 @@
 """Keyword search over an index, or over a part of it. Its statistics know of nothing outside that part."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from qabot.indexing.bm25 import idf, saturation
 from qabot.indexing.collection import Collection
 
 COMMON = 1 / 8  # of all places: from there on, adding a score for each is faster than picking those that have one
+KEPT = 256 << 20  # bytes, of the terms that were asked for and found
 
 
 class Term(NamedTuple):
@@ -16,6 +19,9 @@ class Term(NamedTuple):
     entries: np.ndarray  # those that hold it, in rising order
     places: np.ndarray  # the passages, stored questions and whole entries that hold it, numbered end to end
     weights: np.ndarray  # its score in each of those; or for a common term, in all places
+
+    def size(self) -> int:
+        return self.entries.nbytes + self.places.nbytes + self.weights.nbytes
 
 
 class KeywordScores(NamedTuple):
@@ -36,7 +42,8 @@ class KeywordSearch:
         kinds = texts[: len(passages)], texts[len(passages) :], entries
         relative = [lengths * (np.count_nonzero(lengths) / max(lengths.sum(), 1)) for lengths in kinds]
         self._lengths, self._entries = np.concatenate(relative, dtype=np.float32), int(np.count_nonzero(entries))
-        self._terms: dict[str, Term] = {}  # those that were asked for and found
+        self._terms: LRUCache[str, Term] = LRUCache(KEPT, Term.size)
+        self._lock = Lock()
 
     def scores(self, terms: Sequence[str]) -> KeywordScores:
         """BM25 with IDF squared, which does in any language what a list of stop words does in one.
@@ -56,12 +63,13 @@ class KeywordSearch:
     def holds(self, answer: int, term: str) -> bool:
         """Whether an answer or any of its stored questions has a term."""
         entries = self.term(term).entries
-        at = entries.searchsorted(answer)
+        at = entries.searchsorted(np.int32(answer))
         return bool(at < len(entries) and entries[at] == answer)
 
     def term(self, term: str) -> Term:
-        if known := self._terms.get(term):
-            return known
+        with self._lock:
+            if known := self._terms.get(term):
+                return known
         (passages, in_passages), (questions, in_questions) = self._passages.holders(term), self._questions.holders(term)
         texts = np.concatenate([passages, questions + self._first_question])
         if not (usable := self._usable[texts]).any():
@@ -75,7 +83,10 @@ class KeywordSearch:
         weights = rarity**2 * saturated
         if len(places) > COMMON * len(self._lengths):
             places, weights = places[:0], np.bincount(places, weights, len(self._lengths)).astype(np.float32)
-        self._terms[term] = found = Term(rarity, entries, places, weights)
+        found = Term(rarity, entries.astype(np.int32), places.astype(np.int32), weights)
+        if found.size() <= KEPT:
+            with self._lock:
+                self._terms[term] = found
         return found
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from qabot.inference.manifest import Manifest
 from qabot.inference.model import Forward
+from qabot.kernels.bfloat16 import native
+from qabot.kernels.linear import linear_lane
 from qabot.kernels.lstm import Pass
 from qabot.kernels.window import add_window
 from qabot.text.tokenizer import PADDING, Role
@@ -15,6 +17,13 @@ def kernel_forward(
     weights: dict[str, np.ndarray], manifest: Manifest, role: Role, ids: np.ndarray, with_tokens: bool
 ) -> Forward:
     """A forward function for texts made of `ids`, each of which is projected once. It stays on one core."""
+    rounded = native() and role == "document"  # never a question, whose reply must not depend on its batch
+
+    def project(inputs: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        out = np.empty((len(inputs), columns.shape[1]), np.float32)
+        linear_lane(inputs, columns.copy(), out, rounded, 0, 1)
+        return out
+
     prefix = f"towers.{int(role == 'document' and 'towers.1.encoder.centre' in weights)}."
     tower = {name.removeprefix(prefix): array for name, array in weights.items() if name.startswith(prefix)}
     w_input, w_hidden, b_input, b_hidden = (
@@ -23,22 +32,25 @@ def kernel_forward(
     )
     used = np.zeros(len(tower["encoder.embedding.table.weight"]), bool)
     used[ids] = used[PADDING] = True
-    row_of, gates = used.cumsum() - 1, tower["encoder.embedding.table.weight"][used] @ w_input.mT
-    gates += (b_input + b_hidden)[:, None]
+    row_of, gates = used.cumsum() - 1, project(tower["encoder.embedding.table.weight"][used], np.vstack(w_input).T)
+    gates = gates.reshape(-1, *b_input.shape)
+    gates += b_input + b_hidden
     if with_tokens:
-        window = tower["head.window.untrained.weight"][used] @ tower["head.window.weight"]
+        window = project(tower["head.window.untrained.weight"][used], tower["head.window.weight"])
         window = window.reshape(len(window), -1, manifest.token_size)
 
     def forward(role: Role, padded: np.ndarray, lengths: np.ndarray) -> Sequence[np.ndarray]:
         assert manifest.lstm_pooling
         tokens = padded[np.arange(padded.shape[1]) < lengths[:, None]]
         words = row_of[tokens]
-        done = Pass(gates, w_hidden, words, lengths, manifest.lstm_pooling, states=with_tokens, one_core=True)
+        done = Pass(
+            gates, w_hidden, words, lengths, manifest.lstm_pooling, states=with_tokens, rounded=rounded, one_core=True
+        )
         pooled = done.pooled - tower["encoder.centre"]
         pooled /= np.linalg.norm(pooled, axis=1, keepdims=True).clip(min=1e-12)
         if not with_tokens:
             return [pooled]
-        vectors = done.states @ tower["head.projection.weight"].T
+        vectors = project(done.states, tower["head.projection.weight"].T)
         context = add_window(vectors, window, words, lengths, tower["head.context.weight"][0])
         return pooled, vectors, tower["head.weights.table.weight"][tokens, 0] + context
 

@@ -28,7 +28,7 @@ from qabot.ragged import by_length, offsets_of, padded, positions
 from qabot.storage import atomic, read, reading, unique_name, write
 from qabot.text.tokenizer import TOKENIZERS, Role, Tokenizer
 
-BULK = 200_000  # tokens; encoding this many repays loading the LSTM kernel
+BULK = 100_000  # tokens; encoding this many repays loading the LSTM kernel
 
 # Padded ids and lengths in. Out come the vectors; with token matching, also all tokens' vectors and log weights.
 Forward = Callable[[Role, np.ndarray, np.ndarray], Sequence[np.ndarray]]
@@ -41,6 +41,7 @@ class Model:
         """`folder` holds its files. One that is still training has none."""
         self.manifest, self.tokenizer, self.forward, self.folder = manifest, tokenizer, forward, folder
         self.batch_tokens, self._lstm_weights = manifest.batch_tokens, None
+        self.bulk_forward = forward  # for BULK tokens or more: a faster one may round more coarsely
         if folder and manifest.lstm_pooling:
             with reading(folder / WEIGHTS):
                 self._lstm_weights = read_arrays(folder / WEIGHTS)
@@ -102,7 +103,7 @@ class Model:
                 tokens[0][at], tokens[1][at] = keep(*head)
 
         with ExitStack() as stack:
-            forward, workers = self.forward, None
+            forward, workers = self.bulk_forward if len(ids) >= BULK else self.forward, None
             if self._lstm_weights and len(ids) >= BULK and find_spec("numba"):
                 from qabot.inference.bilstm import kernel_forward
                 from qabot.kernels import serial_blas

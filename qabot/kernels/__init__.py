@@ -12,14 +12,16 @@ from threadpoolctl import ThreadpoolController
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
 
 
-def kernel(function: Callable[..., Any], parallel: bool = False) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     try:
-        return numba.njit(function, cache=True, parallel=parallel, **_OPTIONS)
+        return numba.njit(function, cache=True, **options, **_OPTIONS)
     except RuntimeError:  # numba found no folder to write to, so every process compiles anew
-        return numba.njit(function, parallel=parallel, **_OPTIONS)
+        return numba.njit(function, **options, **_OPTIONS)
 
 
 parallel_kernel = partial(kernel, parallel=True)
+# For one that allocates nothing. Otherwise each row that it takes counts as a reference, on a counter that cores share.
+uncounted_kernel = partial(kernel, _nrt=False)
 
 _controller = cache(ThreadpoolController)
 

@@ -5,18 +5,22 @@ one fused loop. Each core takes one direction of one share of the texts. Within 
 so that those still running at a step are a prefix.
 """
 
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import numba
 import numpy as np
 
-from qabot.kernels import kernel, parallel_kernel, serial_blas
+from qabot.kernels import kernel, parallel_kernel, serial_blas, uncounted_kernel
+from qabot.kernels.products import add_outer, factor, multiply
 from qabot.ragged import offsets_of
 
 F = np.float32
 Pooling = Literal["max", "mean", "last"]
 MAX, MEAN, LAST = range(3)
 MIN_SHARE = 32  # texts; with fewer, the matrix product of a step is too thin to run well
+
+_spare: list[np.ndarray] = []
 
 
 class Schedule(NamedTuple):
@@ -26,6 +30,7 @@ class Schedule(NamedTuple):
     running: np.ndarray  # [shares, steps]: how many of its texts reach each step
     starts: np.ndarray  # [shares, steps]: the step's first row in Memory
     pooling: int
+    rounded: bool  # whether the products are in bfloat16
 
 
 class Memory(NamedTuple):
@@ -42,13 +47,14 @@ class Pass:
 
     def __init__(
         self,
-        projected: np.ndarray,  # [directions, distinct words, 4 * hidden], biases included
+        projected: np.ndarray,  # [distinct words, directions, 4 * hidden], biases included
         weights: np.ndarray,  # [directions, 4 * hidden, hidden]
         words: np.ndarray,
         lengths: np.ndarray,
         pooling: Pooling,
         *,
         states: bool,
+        rounded: bool,
         for_backward: bool = False,
         one_core: bool = False,  # for a caller that runs several passes at once, under `serial_blas`
     ) -> None:
@@ -60,12 +66,14 @@ class Pass:
         else:  # two steps' worth of rows are used in turn, and stay in the cache
             starts, rows = 2 * offsets_of(running[:, 0])[:-1, None] + steps % 2 * running[:, :1], 2 * len(lengths)
         kind = {"max": MAX, "mean": MEAN, "last": LAST}[pooling]
-        self._schedule = Schedule(words.astype(np.int64), offsets_of(lengths), order, running, starts, kind)
+        self._schedule = Schedule(words.astype(np.int64), offsets_of(lengths), order, running, starts, kind, rounded)
 
         hidden = weights.shape[2]
-        gates, cells, outputs = (np.empty((2, rows, n * hidden), F) for n in (4, 1, 1))
+        self._room = _borrow(12 * rows * hidden) if for_backward else np.empty(12 * rows * hidden, F)
+        parts = np.split(self._room, np.array([8, 10, 12]) * rows * hidden)[:3]
+        gates, cells, outputs = (part.reshape(2, rows, -1) for part in parts)
         self._memory = Memory(gates, cells, outputs, np.zeros((2, len(lengths), hidden), np.int32))
-        self._weights, self._distinct = weights, projected.shape[1]
+        self._weights, self._distinct = weights, len(projected)
         self.pooled = np.zeros((len(lengths), 2 * hidden), F)
         self.states = np.empty((len(words) * states, 2 * hidden), F)
         work = projected, np.ascontiguousarray(weights.mT), self._schedule, self._memory, self.pooled, self.states
@@ -79,17 +87,24 @@ class Pass:
     def backward(self, d_pooled: np.ndarray, d_states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradients of `projected` and `weights`. This uses up the pass. `d_states` may have no rows."""
         shares, (_, gates, hidden) = len(self._schedule.running), self._weights.shape
-        d_projected, d_weights = (
-            np.zeros((shares, 2, self._distinct, gates), F),
-            np.empty((shares, 2, gates, hidden), F),
-        )
+        d_projected = np.zeros((shares, self._distinct, 2, gates), F)
+        d_weights = np.zeros((shares, 2, hidden, gates), F)
         with serial_blas():
             _backward(self._weights, self._schedule, self._memory, d_pooled, d_states, d_projected, d_weights)
-        del self._memory
-        return sum(d_projected[1:], d_projected[0]), sum(d_weights[1:], d_weights[0])
+        _spare.append(self._room)
+        del self._memory, self._room
+        return sum(d_projected[1:], d_projected[0]), sum(d_weights[1:], d_weights[0]).mT
 
 
-@kernel
+def _borrow(size: int) -> np.ndarray:
+    """Room that an earlier pass is done with, if it will do. Fresh pages take about as long as the pass itself."""
+    with suppress(IndexError):
+        if len(room := _spare.pop()) >= size:
+            return room
+    return np.empty(size * 5 // 4, F)
+
+
+@uncounted_kernel
 def _tanh(x: Any) -> Any:
     """A Padé approximant, good to 4e-6. Unlike the C library's tanh, it can be vectorised."""
     x = min(max(x, F(-9)), F(9))
@@ -101,12 +116,12 @@ def _tanh(x: Any) -> Any:
     return x * above / below
 
 
-@kernel
+@uncounted_kernel
 def _sigmoid(x: Any) -> Any:
     return F(0.5) + F(0.5) * _tanh(F(0.5) * x)
 
 
-@kernel
+@uncounted_kernel
 def _cell(gates: Any, projected: Any, previous: Any, cell: Any, output: Any) -> None:
     """One token. `gates` comes in as the recurrent product, and leaves as the four activations."""
     n = len(cell)
@@ -125,7 +140,7 @@ def _cell(gates: Any, projected: Any, previous: Any, cell: Any, output: Any) -> 
         output[j] = o[j] * _tanh(cell[j])
 
 
-@kernel
+@uncounted_kernel
 def _cell_backward(gates: Any, previous: Any, cell: Any, d_output: Any, d_cell: Any, d_word: Any) -> None:
     """One token. `gates` comes in as the four activations, and leaves as the gradient before them."""
     n = len(cell)
@@ -142,7 +157,7 @@ def _cell_backward(gates: Any, previous: Any, cell: Any, d_output: Any, d_cell: 
         d_word[j] += gates[j]
 
 
-@kernel
+@uncounted_kernel
 def _pool(pooling: int, output: Any, pooled: Any, winners: Any, token: Any, first: bool, share: Any) -> None:
     if pooling == MEAN:
         for j in range(len(output)):
@@ -155,17 +170,52 @@ def _pool(pooling: int, output: Any, pooled: Any, winners: Any, token: Any, firs
             pooled[j] = output[j] if wins else pooled[j]
 
 
-@kernel
+@uncounted_kernel
 def _pool_backward(pooling: int, d_output: Any, d_pooled: Any, winners: Any, token: Any, share: Any) -> None:
     for j in range(len(d_output)):
         d_output[j] += d_pooled[j] * (share if pooling == MEAN else F(winners[j] == token))
 
 
-@kernel
+@uncounted_kernel
 def _locate(offsets: Any, text: int, step: int, way: int) -> tuple[Any, Any]:
     """The token that a direction reads at a step, and one token's share of its text."""
     start, end = offsets[text], offsets[text + 1]
     return np.int32(end - 1 - step if way else start + step), F(1) / F(end - start)
+
+
+@uncounted_kernel
+def _step(
+    share: int, way: int, step: int, projected: Any, schedule: Any, memory: Any, zero: Any, pooled: Any, states: Any
+) -> None:
+    words, offsets, order, running, starts, pooling, _ = schedule
+    gates, cells, outputs, n = memory.gates[way], memory.cells[way], memory.outputs[way], len(zero)
+    for k in range(running[share, step]):
+        text, row = order[share + k * len(running)], starts[share, step] + k
+        token, part = _locate(offsets, text, step, way)
+        output, previous = outputs[row], cells[starts[share, step - 1] + k] if step else zero
+        _cell(gates[row], projected[words[token], way], previous, cells[row], output)
+        _pool(pooling, output, pooled[text, way * n :], memory.winners[way, text], token, step == 0, part)
+        if len(states):
+            state = states[token, way * n :]
+            for j in range(n):
+                state[j] = output[j]
+
+
+@uncounted_kernel
+def _step_backward(share: int, way: int, step: int, schedule: Any, memory: Any, zero: Any, gradients: Any) -> None:
+    words, offsets, order, running, starts, pooling, _ = schedule
+    d_pooled, d_states, d_outputs, d_cells, d_projected = gradients
+    gates, cells, n = memory.gates[way], memory.cells[way], len(zero)
+    for k in range(running[share, step]):
+        text, row = order[share + k * len(running)], starts[share, step] + k
+        token, part = _locate(offsets, text, step, way)
+        d_output, previous = d_outputs[k], cells[starts[share, step - 1] + k] if step else zero
+        if len(d_states):
+            d_state = d_states[token, way * n :]
+            for j in range(n):
+                d_output[j] += d_state[j]
+        _pool_backward(pooling, d_output, d_pooled[text, way * n :], memory.winners[way, text], token, part)
+        _cell_backward(gates[row], previous, cells[row], d_output, d_cells[k], d_projected[words[token], way])
 
 
 @parallel_kernel
@@ -179,55 +229,56 @@ def _forward(projected: Any, weights: Any, schedule: Any, memory: Any, pooled: A
 def _forward_lane(
     share: int, way: int, projected: Any, weights: Any, schedule: Any, memory: Any, pooled: Any, states: Any
 ) -> None:
-    words, offsets, order, running, starts, pooling = schedule
-    all_gates, all_cells, all_outputs, winners = memory
-    shares, n = len(running), weights.shape[1]
-    gates, cells, outputs, zero = all_gates[way], all_cells[way], all_outputs[way], np.zeros(n, F)
-    for step in range(np.count_nonzero(running[share])):
-        count, start, before = running[share, step], starts[share, step], starts[share, step - 1]
+    running, starts, gates, outputs = (
+        schedule.running[share],
+        schedule.starts[share],
+        memory.gates[way],
+        memory.outputs[way],
+    )
+    recurrent, zero = factor(weights[way], schedule.rounded), np.zeros(weights.shape[1], F)
+    for step in range(np.count_nonzero(running)):
+        count, start, before = running[step], starts[step], starts[step - 1]
         if step:
-            np.dot(outputs[before : before + count], weights[way], gates[start : start + count])
+            multiply(outputs[before : before + count], recurrent, gates[start : start + count])
         else:
             gates[start : start + count] = 0
-        for k in range(count):
-            text, row = order[share + k * shares], start + k
-            token, part = _locate(offsets, text, step, way)
-            output, previous = outputs[row], cells[before + k] if step else zero
-            _cell(gates[row], projected[way, words[token]], previous, cells[row], output)
-            _pool(pooling, output, pooled[text, way * n :], winners[way, text], token, step == 0, part)
-            if len(states):
-                state = states[token, way * n :]
-                for j in range(n):
-                    state[j] = output[j]
+        _step(share, way, step, projected, schedule, memory, zero, pooled, states)
 
 
 @parallel_kernel
 def _backward(
     weights: Any, schedule: Any, memory: Any, d_pooled: Any, d_states: Any, d_projected: Any, d_weights: Any
 ) -> None:
-    words, offsets, order, running, starts, pooling = schedule
-    all_gates, all_cells, all_outputs, winners = memory
-    shares, n = len(running), weights.shape[2]
-    for lane in numba.prange(2 * shares):
+    for lane in numba.prange(2 * len(schedule.running)):
         share, way = divmod(np.int64(lane), 2)
-        gates, cells, outputs, zero = all_gates[way], all_cells[way], all_outputs[way], np.zeros(n, F)
-        d_outputs, d_cells = np.zeros((running[share, 0], n), F), np.zeros((running[share, 0], n), F)
-        for step in range(np.count_nonzero(running[share]) - 1, -1, -1):
-            count, start, before = running[share, step], starts[share, step], starts[share, step - 1]
-            for k in range(count):
-                text, row = order[share + k * shares], start + k
-                token, part = _locate(offsets, text, step, way)
-                d_output, previous = d_outputs[k], cells[before + k] if step else zero
-                if len(d_states):
-                    d_state = d_states[token, way * n :]
-                    for j in range(n):
-                        d_output[j] += d_state[j]
-                _pool_backward(pooling, d_output, d_pooled[text, way * n :], winners[way, text], token, part)
-                d_word = d_projected[share, way, words[token]]
-                _cell_backward(gates[row], previous, cells[row], d_output, d_cells[k], d_word)
-                output, earlier = outputs[row], outputs[before + k] if step else zero
-                for j in range(n):  # line each token up with the output before it, for the one product below
-                    output[j] = earlier[j]
-            np.dot(gates[start : start + count], weights[way], d_outputs[:count])
-        first, end = starts[share, 0], starts[share, 0] + running[share].sum()
-        np.dot(gates[first:end].T, outputs[first:end], d_weights[share, way])
+        _backward_lane(
+            share, way, weights, schedule, memory, d_pooled, d_states, d_projected[share], d_weights[share, way]
+        )
+
+
+@kernel
+def _backward_lane(
+    share: int,
+    way: int,
+    weights: Any,
+    schedule: Any,
+    memory: Any,
+    d_pooled: Any,
+    d_states: Any,
+    d_projected: Any,
+    d_weights: Any,
+) -> None:
+    running, starts, gates, outputs = (
+        schedule.running[share],
+        schedule.starts[share],
+        memory.gates[way],
+        memory.outputs[way],
+    )
+    n, recurrent = weights.shape[2], factor(weights[way], schedule.rounded)
+    d_outputs, d_cells, zero = np.zeros((running[0], n), F), np.zeros((running[0], n), F), np.zeros(n, F)
+    for step in range(np.count_nonzero(running) - 1, -1, -1):
+        _step_backward(share, way, step, schedule, memory, zero, (d_pooled, d_states, d_outputs, d_cells, d_projected))
+        if step:
+            count, start, before = running[step], starts[step], starts[step - 1]
+            multiply(gates[start : start + count], recurrent, d_outputs[:count])
+            add_outer(outputs[before : before + count], gates[start : start + count], d_weights, schedule.rounded)

@@ -6,17 +6,22 @@ import numba
 import numpy as np
 
 from qabot.kernels import parallel_kernel
+from qabot.kernels.products import factor, multiply
 
 
 @parallel_kernel
-def best_cosines(questions: Any, answers: Any, offsets: Any, lanes: int) -> Any:
+def best_cosines(questions: Any, answers: Any, offsets: Any, lanes: int, rounded: bool) -> Any:
     """The best cosines and the tokens that gave them. One answer at a time, so that its cosines stay in the cache."""
     count = len(offsets) - 1
     best, winners = np.full((count, len(questions)), -2, np.float32), np.zeros((count, len(questions)), np.int32)
     shares = np.searchsorted(offsets, np.arange(lanes + 1) * offsets[-1] // lanes)  # equal numbers of tokens
+    columns = np.ascontiguousarray(questions.T)
     for lane in numba.prange(lanes):
+        asked = factor(columns, rounded)
         for answer in range(shares[lane], shares[lane + 1]):
-            cosines = answers[offsets[answer] : offsets[answer + 1]] @ questions.T
+            tokens = answers[offsets[answer] : offsets[answer + 1]]
+            cosines = np.empty((len(tokens), len(questions)), np.float32)
+            multiply(tokens, asked, cosines)
             top, winner = best[answer], winners[answer]
             for step in range(len(cosines)):
                 row, token = cosines[step], np.int32(offsets[answer] + step)

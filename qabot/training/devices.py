@@ -31,10 +31,16 @@ def find_device(name: str) -> torch.device:
     return device
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it multiplies in bfloat16 itself. An emulation would be slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager:
-    """Matrix products in bfloat16, on a GPU that has it. Its range is float32's, so the loss needs no scaling."""
-    native = wanted and device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda", torch.bfloat16) if native else nullcontext()
+    """Matrix products in bfloat16, on a device that has it. Its range is float32's, so the loss needs no scaling."""
+    return torch.autocast(device.type, torch.bfloat16) if wanted and has_bfloat16(device) else nullcontext()
 
 
 @contextmanager

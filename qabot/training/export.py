@@ -16,22 +16,23 @@ from qabot.encoders.tower import Model
 from qabot.errors import QabotError
 from qabot.inference.model import Forward, onnx_forward
 from qabot.text.tokenizer import Role, Tokenizer
-from qabot.training.devices import full_precision
+from qabot.training.devices import full_precision, mixed_precision
 
 OPSET, TOLERANCE = 17, 1e-3
 
 
-def torch_forward(model: Model) -> Forward:
-    """The model on its own device, in float32 throughout, so that its vectors are those of the export."""
+def torch_forward(model: Model, mixed: bool = False) -> Forward:
+    """The model on its own device. Unless `mixed`, it is all float32, and its vectors are those of the export."""
     device = next(model.parameters()).device
 
     @torch.no_grad()
     @full_precision()
     def forward(role: Role, tokens: np.ndarray, lengths: np.ndarray) -> Sequence[np.ndarray]:
         sizes = torch.from_numpy(lengths).to(device)
-        vectors, *head = model.eval().tower(role)(torch.from_numpy(tokens).to(device), sizes)
+        with mixed_precision(device, mixed):
+            vectors, *head = model.eval().tower(role)(torch.from_numpy(tokens).to(device), sizes)
         outputs = vectors, *(output if output.is_cpu else unpadded(output, sizes) for output in head)
-        return [output.cpu().numpy() for output in outputs]
+        return [output.float().cpu().numpy() for output in outputs]
 
     return forward
 

@@ -14,7 +14,7 @@ from qabot.inference.model import Model, onnx_forward
 from qabot.runs.record import Training
 from qabot.storage import read, write
 from qabot.training import ranks
-from qabot.training.devices import find_device
+from qabot.training.devices import find_device, has_bfloat16
 from qabot.training.export import export, torch_forward
 from qabot.training.families import family_of
 from qabot.training.folder import CHECKPOINT, CORPUS, RESULT
@@ -36,8 +36,10 @@ class Job:
 
     def run(self) -> tuple[Model, Training]:
         trainer, source, result = self.trainer, self.family.source(self.config), self.place / RESULT
-        model = Model.new(self.config, trainer.tokenizer, torch_forward(trainer.model), None, source)
-        if self.device.type != "cpu":
+        on_cpu, encoder = self.device.type == "cpu", trainer.model.tower("document").encoder
+        mixed = on_cpu and encoder.mixes_on(self.device) and has_bfloat16(self.device)
+        model = Model.new(self.config, trainer.tokenizer, torch_forward(trainer.model, mixed), None, source)
+        if not on_cpu:
             model.batch_tokens = GPU_BATCH
         training = train_epochs(trainer, Validation(self.dataset), model, self.place / CHECKPOINT)
         if training.best_epoch:
@@ -45,10 +47,13 @@ class Job:
                 ranks.on_first_rank(lambda: self._save(with_weights=True))
             except QabotError as error:
                 raise QabotError(f"{error} The weights are safe in {result}; --resume tries again.") from error
-        if self.device.type == "cpu":  # it goes on as `qabot index` will run it
-            return Model(model.manifest, model.tokenizer, onnx_forward(result, model.manifest.graphs), result), training
-        model.folder = result
-        return model, training
+        if not on_cpu:
+            model.folder = result
+            return model, training
+        exported = Model(model.manifest, model.tokenizer, onnx_forward(result, model.manifest.graphs), result)
+        if mixed:  # onnxruntime has no bfloat16 for this processor
+            exported.bulk_forward = model.forward
+        return exported, training
 
     def _keep_corpus(self) -> None:
         """The run has its own copy, so that resuming never depends on the cache."""

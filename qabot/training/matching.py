@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from qabot.encoders.base import real_tokens
+from qabot.encoders.cpu_linear import is_rounding
 from qabot.kernels import serial_blas
 from qabot.kernels.matching import best_cosines, best_cosines_backward
 from qabot.ragged import offsets_of, owners_of
@@ -19,7 +20,8 @@ def token_scores(questions: Encoded, answers: Encoded) -> Tensor:
     """[questions, answers]: the weighted mean of the question tokens' best cosines."""
     assert questions.tokens is not None and questions.weights is not None and answers.tokens is not None
     if questions.tokens.is_cpu:
-        best = CpuBestCosines.apply(questions.tokens, answers.tokens, answers.spans.host_lengths)
+        with mixed_precision(questions.tokens.device):
+            best = CpuBestCosines.apply(questions.tokens, answers.tokens, answers.spans.host_lengths)
         owners = torch.from_numpy(owners_of(questions.spans.host_lengths))
         others = owners != torch.arange(len(questions.vectors))[:, None]
         return questions.weights.masked_fill(others, -torch.inf).softmax(dim=1) @ best.T
@@ -44,7 +46,7 @@ class CpuBestCosines(torch.autograd.Function):
     def forward(ctx: Any, questions: Tensor, answers: Tensor, lengths: np.ndarray) -> Tensor:
         ctx.tokens = questions.detach().numpy(), answers.detach().numpy()
         with serial_blas():
-            best, ctx.winners = best_cosines(*ctx.tokens, offsets_of(lengths), numba.get_num_threads())
+            best, ctx.winners = best_cosines(*ctx.tokens, offsets_of(lengths), numba.get_num_threads(), is_rounding())
         return torch.from_numpy(best)
 
     @staticmethod

@@ -13,7 +13,7 @@ from qabot.ragged import by_length, offsets_of
 from qabot.training import collectives, ranks
 from qabot.training.devices import mixed_precision
 
-GROUP_TOKENS = {"cpu": 1 << 12, "cuda": 1 << 16}  # how much is encoded at a time, if texts are grouped by length
+GROUP_TOKENS = {"cpu": 1 << 11, "cuda": 1 << 16}  # how much is encoded at a time, if texts are grouped by length
 
 
 class Spans(NamedTuple):
@@ -57,7 +57,7 @@ class Texts:
 
     def encode(self, tower: Tower, spans: Spans) -> Encoded:
         """Encode a training batch."""
-        with mixed_precision(self.device, tower.encoder.mixed_precision):
+        with mixed_precision(self.device, tower.encoder.mixes_on(self.device)):
             outputs = self._encode(tower, spans, at_once=tower.encoder.skips_padding or not self.ids.is_cpu)
         return Encoded(spans, *(output.float() for output in outputs))
 
@@ -66,7 +66,8 @@ class Texts:
         """The vectors of any number of `rows`, in the order given."""
         order, bounds = self.arrange(rows)
         starts, lengths = torch.tensor(bounds, device=self.device)
-        (vectors,) = self._encode(lambda *batch: [tower.pooled(*batch)], Spans(starts, lengths, bounds[1]), False)
+        with mixed_precision(self.device, tower.encoder.mixes_on(self.device)):
+            (vectors,) = self._encode(lambda *batch: [tower.pooled(*batch)], Spans(starts, lengths, bounds[1]), False)
         return vectors.cpu().numpy()[order.argsort()]
 
     def _encode(self, forward: Callable[..., Sequence[Tensor]], spans: Spans, at_once: bool) -> list[Tensor]:
