@@ -46,7 +46,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     revision: str | None = None
     query_prefix: str | None = None
     document_prefix: str | None = None
-    frozen_layers: Natural = 0
+    frozen_layers: Share = 0.0
 
     # The loss
     loss: str = "margin"

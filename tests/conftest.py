@@ -36,6 +36,13 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def float32(monkeypatch):
+    """A processor without bfloat16, for tests of exact values."""
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr("qabot.inference.bilstm.native", lambda: False)
+
+
+@pytest.fixture
 def cli(capfd, monkeypatch):
     """Run the command line in this process. It must succeed, or fail with a message that holds `error`."""
 

@@ -11,7 +11,7 @@ from qabot.data.sources import load_dataset
 from qabot.training.trainer import Trainer
 
 
-def test_the_plain_loop_has_the_loss_and_gradients_of_the_trainer():
+def test_the_plain_loop_has_the_loss_and_gradients_of_the_trainer(float32):
     config, dataset = Config(dropout=0, crop=20, hidden_size=16), load_dataset("sample", Layout())
     trainer = Trainer(config, dataset, load_corpus(dataset, config)[0], torch.device("cpu"))
     trainer.train_epoch(1)

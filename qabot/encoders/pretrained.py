@@ -71,14 +71,13 @@ def load_published(config: Config) -> tuple[Any, str | None]:
     return model, Path(found).parent.name if isinstance(found, str) else config.revision  # a snapshot's commit
 
 
-def _freeze(transformer: Any, count: int) -> None:
-    """Tune only the layers above the lowest `count`, so that the backward pass can stop there."""
+def _freeze(transformer: Any, share: float) -> None:
+    """Tune only the layers above the lowest `share`, so that the backward pass can stop there."""
     total = transformer.config.num_hidden_layers
     stacks = [each for each in transformer.modules() if isinstance(each, nn.ModuleList) and len(each) == total]
-    if not stacks or count >= total:
-        raise QabotError(f"Bad setting: frozen_layers = {count} leaves this model no layer of its own to tune.")
-    transformer.requires_grad_(False)
-    stacks[0][count:].requires_grad_(True)
+    if stacks:  # or its layers share their weights
+        transformer.requires_grad_(False)
+        stacks[0][int(share * total) :].requires_grad_(True)
 
 
 def _as_float(table: nn.Module, ids: Any, vectors: Tensor) -> Tensor:

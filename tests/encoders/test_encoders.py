@@ -73,7 +73,7 @@ def test_the_cpu_lstm_has_the_values_and_gradients_of_nn_lstm(model, lengths, sc
 
 
 @pytest.mark.parametrize("settings", [{"model": "maxpool"}, {"model": "mean"}, {"model": "last"}, {"config": "seed"}])
-def test_encoding_in_bulk_gives_the_same_vectors(settings, sample_rows, tmp_path, monkeypatch):
+def test_encoding_in_bulk_gives_the_same_vectors(settings, sample_rows, tmp_path, monkeypatch, float32):
     bot = qabot.train("sample", out=tmp_path / "run", epochs=1, **settings)
     texts = ["", "zork " * 300, *(text for row in sample_rows for text in row)]
     usual = bot.encode_query(texts), bot.encode_document(texts)

@@ -5,7 +5,7 @@ from tests.gpu.pretend import RealGPU, pretend_gpu
 
 
 @pytest.fixture(params=["pretend", "real"])
-def gpu(request):
+def gpu(request, float32):
     if request.param == "pretend":
         with pretend_gpu() as pretend:
             yield pretend

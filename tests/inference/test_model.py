@@ -16,7 +16,7 @@ from tests.gpu.toys import toy_trainer
 
 
 @pytest.mark.parametrize("settings", [{"token_reach": 2}, {"model": "last", "separate_towers": True}])
-def test_the_kernel_gives_the_token_vectors_of_the_graph(settings, sample_rows, tmp_path, monkeypatch):
+def test_the_kernel_gives_the_token_vectors_of_the_graph(settings, sample_rows, tmp_path, monkeypatch, float32):
     encoder = qabot.train("sample", out=tmp_path / "run", epochs=2, **{"model": "maxpool", **settings}).run.encoder
     texts = ["", "zork " * 300, *(text for row in sample_rows for text in row)]
     usual = encoder.encode(texts, "document")

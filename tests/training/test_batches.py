@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -70,7 +72,8 @@ def test_cpu_token_matching_has_the_values_and_gradients_of_the_padded_one(lengt
     shapes = (asked, 8), (len(lengths), 9, 8)
     tokens = [torch.nn.functional.normalize(torch.randn(shape), dim=-1).requires_grad_() for shape in shapes]
     ours = CpuBestCosines.apply(tokens[0], unpadded(tokens[1], lengths), lengths.numpy())
-    padded = padded_best_cosines(*tokens, lengths)
+    with patch("torch.cpu._is_avx512_bf16_supported", return_value=False):
+        padded = padded_best_cosines(*tokens, lengths)
     torch.testing.assert_close(ours, padded)
     upstream = torch.randn_like(ours)
     torch.testing.assert_close(*(torch.autograd.grad(best, tokens, upstream) for best in (ours, padded)))

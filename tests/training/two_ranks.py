@@ -17,6 +17,7 @@ MODELS = ("maxpool", "bag")
 
 
 @patch("torch.cuda.is_bf16_supported", lambda **_: False)
+@patch("torch.cpu._is_avx512_bf16_supported", lambda: False)
 @full_precision()
 def trace(model, shard_tables, device):
     # 288 pairs leave a last batch of one, so that a rank has no question.
