@@ -17,6 +17,10 @@ from qabot.training import ranks
 
 PATIENCE = timedelta(days=1)  # the others wait while the first rank preprocesses, validates and indexes
 
+# In bfloat16, torch compiles a routine for each shape, and keeps a thousand. Texts' lengths make that gigabytes.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "64")
+
 
 def find_device(name: str) -> torch.device:
     """The device that `name` means for this process. Under `torchrun`, this also meets the other ranks."""
