@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, get_args, get_origin
 
 import numpy as np
-import safetensors.numpy
 
+from qabot.paging import chunks
 from qabot.storage import atomic, reading
 
 T = TypeVar("T", bound=tuple)
@@ -33,7 +33,8 @@ class ArrayFile(Generic[T]):
         checksum: Any = hashlib.sha256()
         for name, array in _flatten(self.content):
             checksum.update(f"{name} {array.dtype} {array.shape}".encode())
-            checksum.update(array)
+            for chunk in chunks(array):
+                checksum.update(chunk)
         return f"{type(self.content).__name__.lower()}-{checksum.hexdigest()[:16]}.safetensors"
 
     @classmethod
@@ -50,12 +51,28 @@ class ArrayFile(Generic[T]):
         if (path := folder / self.name).exists():
             return
         with atomic(path) as scratch:
-            usual_mode = scratch.stat().st_mode
             try:
-                safetensors.numpy.save_file(dict(_flatten(self.content)), scratch)
-            except safetensors.SafetensorError as error:
+                _write_arrays(scratch, dict(_flatten(self.content)))
+            except OSError as error:
                 raise OSError(f"Cannot write {path}: {error}") from None
-            scratch.chmod(usual_mode)  # safetensors would leave it readable by its owner alone
+
+
+def _write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    """As a safetensors file, whose own writer would bring a mapped array into memory whole."""
+    arrays, entries, end = dict(sorted(arrays.items(), key=lambda item: -item[1].itemsize)), {}, 0  # so all are aligned
+    for name, array in arrays.items():
+        span = end, (end := end + array.nbytes)
+        entries[name] = {
+            "dtype": f"{array.dtype.kind.upper()}{8 * array.itemsize}",
+            "shape": array.shape,
+            "data_offsets": span,
+        }
+    header = json.dumps(entries).encode()
+    header += b" " * (-len(header) % 8)
+    with path.open("wb") as file:
+        file.write(len(header).to_bytes(8, "little") + header)
+        for array in arrays.values():
+            file.writelines(chunks(array))
 
 
 def read_arrays(path: Path, mapped: bool = True) -> dict[str, np.ndarray]:

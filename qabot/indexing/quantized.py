@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qabot import paging
 from qabot.inference.runtime import open_session
 from qabot.inference.vectors import Tokens
 from qabot.ragged import offsets_of, positions
@@ -19,6 +20,7 @@ _PRODUCT = (
     b"nb\x15\n\x01c\x12\x10\n\x0e\x08\x06\x12\n\n\x03\x12\x01m\n\x03\x12\x01nB\x04\n\x00\x10\x11"
 )
 _product = cache(lambda: open_session(_PRODUCT))
+BLOCK = 1024  # texts that are worked on at a time, which bounds the memory
 _HALF = 63  # a question is shifted to lie between 0 and 126: with all 8 bits, AVX2's sums of pairs would overflow
 _STEP, _MIDDLE = 0.335, 7.5  # the best spacing of 16 levels for a normal distribution, in standard deviations
 
@@ -31,8 +33,8 @@ class QuantizedVectors(NamedTuple):
     @classmethod
     def of(cls, vectors: np.ndarray) -> "QuantizedVectors":
         columns, scales = np.empty(vectors.shape[::-1], np.int8), np.empty(len(vectors), np.float32)
-        for start in range(0, len(vectors), 1024):
-            part = slice(start, start + 1024)
+        for start in range(0, len(vectors), BLOCK):
+            part = slice(start, start + BLOCK)
             scales[part] = np.abs(vectors[part]).max(axis=1, initial=1e-6) / 127
             columns[:, part] = np.rint(vectors[part] / scales[part, None]).T
         return cls(columns, scales, _HALF * columns.sum(axis=0, dtype=np.int32))
@@ -64,18 +66,26 @@ class QuantizedTokens(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["QuantizedTokens"], rows: Sequence[np.ndarray]) -> "QuantizedTokens":
-        codes, scales, lengths = [], [], []
-        for part, some in zip(parts, rows, strict=True):
-            at, offsets = positions(part.offsets, some)
-            codes.append(part.codes.take(at, axis=0))
-            scales.append(part.scales[at])
-            lengths.append(np.diff(offsets))
-        return cls(np.concatenate(codes), np.concatenate(scales), offsets_of(np.concatenate(lengths)))
+        taken, like, end = [*zip(parts, rows, strict=True)], parts[0].codes, 0
+        offsets = offsets_of(np.concatenate([np.diff(part.offsets)[some] for part, some in taken]))
+        codes, scales = paging.empty((offsets[-1], like.shape[1]), like.dtype), np.empty(offsets[-1], np.float16)
+        for part, some in taken:
+            for start in range(0, len(some), BLOCK):
+                at = positions(part.offsets, some[start : start + BLOCK])[0]
+                span = slice(end, end := end + len(at))
+                codes[span], scales[span] = part._codes(at), part.scales[at]
+                paging.release(codes)
+        return cls(codes, scales, offsets)
+
+    def _codes(self, at: np.ndarray) -> np.ndarray:
+        codes = self.codes.take(at, axis=0)
+        paging.release(self.codes)
+        return codes
 
     def matches(self, question: Tokens, rows: np.ndarray) -> np.ndarray:
         """[the question's tokens, rows]: each token's best cosine with any token of each text."""
         at, offsets = positions(self.offsets, rows)
-        codes, (first, second) = self.codes.take(at, axis=0), _halves(question.vectors)
+        codes, (first, second) = self._codes(at), _halves(question.vectors)
         cosines = first @ (codes & 15).astype(np.float32).T
         cosines += second @ (codes >> 4).astype(np.float32).T
         cosines -= _MIDDLE * question.vectors.sum(axis=1, keepdims=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from qabot import paging
 from qabot.arrays import read_arrays
 from qabot.config import Config
 from qabot.inference.manifest import (
@@ -94,13 +95,14 @@ class Model:
         pooled, tokens = np.empty((len(texts), self.manifest.vector_size), np.float32), []
         if keep and self.manifest.token_size:
             none = keep(np.empty((0, self.manifest.token_size), np.float32), np.empty(0, np.float32))
-            tokens = [np.empty((len(ids), *like.shape[1:]), like.dtype) for like in none]
+            tokens = [paging.empty((len(ids), *like.shape[1:]), like.dtype) for like in none]
 
         def encode_batch(rows: np.ndarray) -> None:
             pooled[rows], *head = forward(role, padded(ids, offsets[rows], lengths[rows]), lengths[rows])
             if keep and tokens:
                 at = positions(offsets, rows)[0]
                 tokens[0][at], tokens[1][at] = keep(*head)
+                paging.release(tokens[0])
 
         with ExitStack() as stack:
             forward, workers = self.bulk_forward if len(ids) >= BULK else self.forward, None
