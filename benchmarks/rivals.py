@@ -14,7 +14,7 @@ from qabot.data.sources import load_dataset
 from qabot.evaluation.metrics import interval, right_ranks
 
 HARD_RANKS = 10, 50  # as in sentence-transformers' guide to mining: nearer answers are often right ones without a label
-TRAINING_TOKENS, LEARNING_RATE = 80, 1e-4  # as `--config best` has them
+TRAINING_TOKENS, LEARNING_RATE = 80, 1e-4  # the rate is that of qabot's own fine-tuning
 
 
 def fine_tuned(dataset: Dataset) -> dense.Encode:

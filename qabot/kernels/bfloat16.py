@@ -41,9 +41,8 @@ def _tile(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     (_, depth), _, (height, width) = (cgutils.unpack_tuple(builder, array.shape) for array in arrays)
 
     def address(array: int, *index: Any, to: Any) -> Any:
-        return builder.bitcast(
-            cgutils.get_item_pointer(context, builder, kinds[array], arrays[array], index), to.as_pointer()
-        )
+        item = cgutils.get_item_pointer(context, builder, kinds[array], arrays[array], index)
+        return builder.bitcast(item, to.as_pointer())
 
     def spread(number: Any) -> Any:
         vector = builder.insert_element(_PAIRS(None), number, _INT(0))

@@ -229,12 +229,8 @@ def _forward(projected: Any, weights: Any, schedule: Any, memory: Any, pooled: A
 def _forward_lane(
     share: int, way: int, projected: Any, weights: Any, schedule: Any, memory: Any, pooled: Any, states: Any
 ) -> None:
-    running, starts, gates, outputs = (
-        schedule.running[share],
-        schedule.starts[share],
-        memory.gates[way],
-        memory.outputs[way],
-    )
+    running, starts = schedule.running[share], schedule.starts[share]
+    gates, outputs = memory.gates[way], memory.outputs[way]
     recurrent, zero = factor(weights[way], schedule.rounded), np.zeros(weights.shape[1], F)
     for step in range(np.count_nonzero(running)):
         count, start, before = running[step], starts[step], starts[step - 1]
@@ -268,12 +264,8 @@ def _backward_lane(
     d_projected: Any,
     d_weights: Any,
 ) -> None:
-    running, starts, gates, outputs = (
-        schedule.running[share],
-        schedule.starts[share],
-        memory.gates[way],
-        memory.outputs[way],
-    )
+    running, starts = schedule.running[share], schedule.starts[share]
+    gates, outputs = memory.gates[way], memory.outputs[way]
     n, recurrent = weights.shape[2], factor(weights[way], schedule.rounded)
     d_outputs, d_cells, zero = np.zeros((running[0], n), F), np.zeros((running[0], n), F), np.zeros(n, F)
     for step in range(np.count_nonzero(running) - 1, -1, -1):
