@@ -6,17 +6,15 @@ import mmap
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from qabot.paging import chunks
 from qabot.storage import atomic, reading
 
-T = TypeVar("T", bound=tuple)
 
-
-class ArrayFile(Generic[T]):
+class ArrayFile[T: tuple]:
     def __init__(self, content: T) -> None:
         self.content = content
 

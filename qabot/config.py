@@ -99,7 +99,8 @@ def make_config(settings: dict[str, Any], defaults: dict[str, Any] | None = None
         return msgspec.convert({**settings, "own": msgspec.to_builtins(own)}, Config)
     except msgspec.ValidationError as error:
         names = [*(name for name in Config.__struct_fields__ if name != "own"), *dict(declared)]
-        raise QabotError(f"Bad setting: {error}. The settings are: {', '.join(names)}.") from None
+        known = f" The settings are: {', '.join(names)}." if "unknown field" in str(error) else ""
+        raise QabotError(f"Bad setting: {error}.{known}") from None
 
 
 def read_recipe(recipe: str | Path) -> dict[str, Any]:

@@ -2,17 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class QabotError(Exception):
     """Something the user can put right. The message says what, and the CLI prints it without a traceback."""
 
 
-def explained(function: Callable[P, T]) -> Callable[P, T]:
+def explained[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Make a QabotError of a file that cannot be used, and of a library that a server's small install lacks."""
 
     @functools.wraps(function)

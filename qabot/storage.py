@@ -4,14 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 import platformdirs
 
 from qabot.errors import QabotError
 
-T = TypeVar("T")
 SCRATCH = ".*.[0-9]*.partial"  # what a killed `atomic` leaves
 
 
@@ -43,7 +42,7 @@ def atomic(path: Path, private: bool = False) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def read(path: Path, kind: type[T]) -> T:
+def read[T](path: Path, kind: type[T]) -> T:
     """A JSON or MessagePack file, by its suffix."""
     with reading(path):
         return (msgspec.json.decode if path.suffix == ".json" else msgspec.msgpack.decode)(path.read_bytes(), type=kind)

@@ -39,7 +39,7 @@ def home(tmp_path, monkeypatch):
 def float32(monkeypatch):
     """A processor without bfloat16, for tests of exact values."""
     monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
-    monkeypatch.setattr("qabot.inference.bilstm.native", lambda: False)
+    monkeypatch.setattr("qabot.inference.bilstm.CAN_ROUND", False)
 
 
 @pytest.fixture

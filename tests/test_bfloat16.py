@@ -6,11 +6,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qabot.kernels.bfloat16 import native
-from qabot.kernels.products import add_outer, factor, multiply
+from qabot.kernels.products import CAN_ROUND, add_outer, factor, multiply
 from tests.gpu.toys import gradients, shaken, toy_steps, toy_trainer
 
-pytestmark = pytest.mark.skipif(not native(), reason="needs a processor with avx512_bf16")
+pytestmark = pytest.mark.skipif(not CAN_ROUND, reason="needs a processor with bfloat16")
 SIZES = st.integers(1, 140)
 
 

@@ -17,12 +17,17 @@ class _Messages(logging.Handler):
         print(printable(record.getMessage()), file=sys.stderr)
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch imports it, and it would list all its objects as leaks
+        gc.freeze()
+
+
 def main() -> None:
     # By default torch's idle threads spin for so long that one other busy program slows training tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # A file's rows are many small objects that all stay in use, so looking for garbage among them is time lost.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     log = logging.getLogger("qabot")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)

@@ -7,7 +7,7 @@ import pickle
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -15,7 +15,6 @@ from qabot.storage import atomic, home
 
 VERSION = 3  # raise it when the same input would be cached differently
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -49,7 +48,7 @@ def forget_other_versions(source: str, fingerprint: str, earlier: Iterable[str] 
         scratch.write_text(fingerprint)
 
 
-def cached(path: Path, kind: type[T], build: Callable[[], T]) -> T:
+def cached[T](path: Path, kind: type[T], build: Callable[[], T]) -> T:
     """Load the value at `path`, or build and store it. The file is a pickle followed by its SHA-256."""
     if path.exists():
         try:
@@ -63,7 +62,7 @@ def cached(path: Path, kind: type[T], build: Callable[[], T]) -> T:
     return value
 
 
-def _load(content: bytes, kind: type[T]) -> T:
+def _load[T](content: bytes, kind: type[T]) -> T:
     payload, checksum = content[:-32], content[-32:]
     if hashlib.sha256(payload).digest() != checksum:
         raise pickle.UnpicklingError("wrong checksum")

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qabot.kernels.bfloat16 import native
 from qabot.kernels.linear import linear, outer
+from qabot.kernels.products import CAN_ROUND
 
 
 def is_rounding() -> bool:
     """Whether the kernels are to multiply in bfloat16."""
-    return torch.is_autocast_enabled("cpu") and native()
+    return torch.is_autocast_enabled("cpu") and CAN_ROUND
 
 
 def project(inputs: Tensor, weight: Tensor) -> Tensor:

@@ -6,9 +6,9 @@ import numpy as np
 
 from qabot.inference.manifest import Manifest
 from qabot.inference.model import Forward
-from qabot.kernels.bfloat16 import native
 from qabot.kernels.linear import linear_lane
 from qabot.kernels.lstm import Pass
+from qabot.kernels.products import CAN_ROUND
 from qabot.kernels.window import add_window
 from qabot.text.tokenizer import PADDING, Role
 
@@ -17,7 +17,7 @@ def kernel_forward(
     weights: dict[str, np.ndarray], manifest: Manifest, role: Role, ids: np.ndarray, with_tokens: bool
 ) -> Forward:
     """A forward function for texts made of `ids`, each of which is projected once. It stays on one core."""
-    rounded = native() and role == "document"  # never a question, whose reply must not depend on its batch
+    rounded = CAN_ROUND and role == "document"  # never a question, whose reply must not depend on its batch
 
     def project(inputs: np.ndarray, columns: np.ndarray) -> np.ndarray:
         out = np.empty((len(inputs), columns.shape[1]), np.float32)
@@ -32,7 +32,7 @@ def kernel_forward(
     )
     used = np.zeros(len(tower["encoder.embedding.table.weight"]), bool)
     used[ids] = used[PADDING] = True
-    row_of, gates = used.cumsum() - 1, project(tower["encoder.embedding.table.weight"][used], np.vstack(w_input).T)
+    row_of, gates = used.cumsum() - 1, project(tower["encoder.embedding.table.weight"][used], np.concatenate(w_input).T)
     gates = gates.reshape(-1, *b_input.shape)
     gates += b_input + b_hidden
     if with_tokens:

@@ -1,13 +1,19 @@
-"""Matrix products for the kernels, in float32. Their factors may first be `rounded` to bfloat16."""
+"""Matrix products for the kernels, in float32. Their factors may first be `rounded` to bfloat16.
+
+torch has such products, but a kernel cannot call them. A rounded factor's items are pairs of bfloat16 numbers, and a
+right-hand one has room for whole tiles.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from qabot.kernels import kernel
-from qabot.kernels.bfloat16 import COLUMNS, LANES, ROWS, tile
+from qabot.kernels import amx, avx512, kernel
+from qabot.kernels.lowlevel import LANES, aligned, processor_has
 
 U = np.uint32
+_tiles: Any = amx if processor_has("amx-bf16") else avx512
+CAN_ROUND: bool = _tiles.permitted()
 
 
 class Factor(NamedTuple):
@@ -26,7 +32,7 @@ def factor(matrix: Any, rounded: bool) -> Any:
 def multiply(left: Any, right: Any, out: Any) -> None:
     """out = left @ right. When rounded, a row of `out` depends on no other row of `left`, to the last bit."""
     if len(right.pairs):
-        _tiles(_paired_columns(left), right.pairs, out, False)
+        _tiles.product(_paired_columns(left), right.pairs, out, False)
     else:
         np.dot(left, right.floats, out)
 
@@ -35,16 +41,9 @@ def multiply(left: Any, right: Any, out: Any) -> None:
 def add_outer(left: Any, right: Any, out: Any, rounded: bool) -> None:
     """out += left.T @ right"""
     if rounded:
-        _tiles(_paired_rows(left).T, _paired_rows(right), out, True)
+        _tiles.product(_paired_rows(left).T, _paired_rows(right), out, True)
     else:
         out += left.T @ right
-
-
-@kernel
-def _tiles(left: Any, right: Any, out: Any, add: bool) -> None:
-    for column in range(0, out.shape[1], COLUMNS):
-        for row in range(0, len(out), ROWS):
-            tile(left, right, out, row, column, add)
 
 
 @kernel
@@ -57,10 +56,9 @@ def _pair(low: Any, high: Any) -> Any:
 def _paired_rows(matrix: Any) -> Any:
     """Each row of the first half, with the row of the second half that corresponds to it."""
     bits, (height, width), half = matrix.view(U), matrix.shape, (len(matrix) + 1) // 2
-    size = -(-width // COLUMNS) * COLUMNS + LANES  # a power of two would crowd all rows into a few sets of the cache
-    room = np.empty(half * size + LANES, U)
-    start = -np.int64(room.ctypes.data) // 4 % LANES  # so that no register is read from two lines of the cache
-    pairs = room[start : start + half * size].reshape(half, size)
+    depth, size = -(-half // _tiles.DEPTH) * _tiles.DEPTH, -(-width // _tiles.COLUMNS) * _tiles.COLUMNS
+    pairs = aligned(depth, size + LANES, U)  # a power of two would crowd all rows into a few sets of the cache
+    pairs[half:] = 0
     for row in range(half):
         into, low, high, there = pairs[row], bits[row], bits[min(row + half, height - 1)], row + half < height
         for j in range(width):

@@ -76,7 +76,7 @@ class Batches:
         """A wrong answer from the question's pool, or from all answers when it has no pool."""
         pool = question.pool(min(question.pools)) if question.pools else rng.integers(self.answers, size=100)
         wrong = pool[~np.isin(pool, question.answers)]
-        return rng.choice(wrong) if len(wrong) else question.answers[0]  # a right answer is masked out later
+        return int(rng.choice(wrong)) if len(wrong) else question.answers[0]  # a right answer is masked out later
 
     def _resample(
         self, rows: np.ndarray, asked: np.ndarray, answered: np.ndarray, rng: np.random.Generator

@@ -2,9 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 def count() -> int:
@@ -15,7 +13,7 @@ def rank() -> int:
     return int(os.environ.get("RANK", 0)) if count() > 1 else 0
 
 
-def on_first_rank(work: Callable[[], T]) -> T:
+def on_first_rank[T](work: Callable[[], T]) -> T:
     """The first rank does the work, and all get its result. They must have met, in `find_device`."""
     result: list[Any] = [work() if rank() == 0 else None]
     if count() > 1:

@@ -6,7 +6,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from qabot.data.files.source import listed
 from qabot.data.files.table import Part
@@ -19,8 +18,6 @@ THROUGHOUT = 0.2  # the share of questions with several answers from which that 
 NOT_A_WORD = re.compile(r"\W+")
 LOWER_CASE = bytes(range(256)).lower()
 ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
-
-Key = TypeVar("Key", str, bytes)
 
 
 def separate_ids(parts: list[Part]) -> None:
@@ -60,7 +57,7 @@ def warn_of_rival_answers(path: Path, parts: list[Part]) -> None:
         log.warning("%s: %s two answers or more: %s", path, count, places)
 
 
-def _disputed(keys: list[Key], rows: list[Row]) -> set[Key]:
+def _disputed[Key: (str, bytes)](keys: list[Key], rows: list[Row]) -> set[Key]:
     """The keys whose rows differ in their answers."""
     answers = {key: row.answer for key, row in zip(keys, rows, strict=True)}
     if len(answers) == len(keys):
