@@ -24,7 +24,10 @@ def train_vectors(sentences: Sequence[list[str]], vocabulary: list[str], size: i
     try:
         from gensim.models import Word2Vec
     except ImportError:
-        raise QabotError("Word vectors need gensim: install it, or copy the cache of `qabot preprocess`.") from None
+        raise QabotError(
+            "Word vectors need gensim: run `python scripts/install_gensim.py` in qabot's folder, or copy the cache of "
+            "`qabot preprocess`."
+        ) from None
 
     model = Word2Vec(vector_size=size, sg=1, window=8, min_count=1, sample=1e-4, alpha=RATE, workers=1, seed=0)
     model.build_vocab(sentences)
