@@ -56,7 +56,7 @@ def load_published(config: Config) -> tuple[Any, str | None]:
                 device="cpu",
                 revision=None if on_disk else config.revision,
                 local_files_only=local_only,
-                model_kwargs={"use_kernels": False},
+                model_kwargs={"use_kernels": False, "dtype": torch.float32},
             ).float()
             break
         except Exception as error:  # the hub, its HTTP client and transformers each have errors of their own
