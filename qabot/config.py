@@ -46,7 +46,6 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     revision: str | None = None
     query_prefix: str | None = None
     document_prefix: str | None = None
-    frozen_layers: Share = 0.0
 
     # The loss
     loss: str = "margin"

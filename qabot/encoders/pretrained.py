@@ -25,8 +25,6 @@ class Pretrained(TokenEncoder):
         transformer = self.model[0].auto_model
         # The token table is much of the weights, and little of it is in any batch: it is frozen, in half precision.
         transformer.get_input_embeddings().requires_grad_(False).half().register_forward_hook(_as_float)
-        if config.frozen_layers:
-            _freeze(transformer, config.frozen_layers)
         for module in transformer.modules():
             if isinstance(module, nn.Dropout):
                 module.p = config.dropout
@@ -69,15 +67,6 @@ def load_published(config: Config) -> tuple[Any, str | None]:
         return model, config.revision
     found = try_to_load_from_cache(model[0].auto_model.config.name_or_path, "config.json", revision=config.revision)
     return model, Path(found).parent.name if isinstance(found, str) else config.revision  # a snapshot's commit
-
-
-def _freeze(transformer: Any, share: float) -> None:
-    """Tune only the layers above the lowest `share`, so that the backward pass can stop there."""
-    total = transformer.config.num_hidden_layers
-    stacks = [each for each in transformer.modules() if isinstance(each, nn.ModuleList) and len(each) == total]
-    if stacks:  # or its layers share their weights
-        transformer.requires_grad_(False)
-        stacks[0][int(share * total) :].requires_grad_(True)
 
 
 def _as_float(table: nn.Module, ids: Any, vectors: Tensor) -> Tensor:

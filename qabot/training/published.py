@@ -27,11 +27,9 @@ from qabot.text.tokenizer import Tokenizer
 from qabot.text.words import words
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-LARGE_ENGLISH = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 REVISIONS = {
     ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    LARGE_ENGLISH: "e8c3b32edf5434bc2275fc9bab85f82640a19130",
     MULTILINGUAL: "d0638e6c9b1f30388df3fd3187951b547c422883",
 }
 DEFAULTS = {
@@ -63,7 +61,7 @@ def adapt(config: Config, stated: set[str], dataset: Dataset) -> Config:
     """Settle which model, which revision of it and which prefixes, so that the run records them."""
     if config.shard_tables:
         raise QabotError("shard_tables needs a model other than pretrained.")
-    name = choose(config.pretrained, dataset.entries)
+    name = choose(dataset.entries) if config.pretrained == "auto" else config.pretrained
     revision = config.revision or (_folder_hash(Path(name)) if Path(name).is_dir() else REVISIONS.get(name))
     config = replace(config, pretrained=name, revision=revision)
     manifest = read(_converted(config) / MANIFEST, Manifest)
@@ -104,14 +102,12 @@ def ready_made(config: Config, dataset: Dataset, folder: Path) -> Model | None:
     return Model.new(config, texts.tokenizer, onnx_forward(folder, graph_names(config)), folder, config.pretrained)
 
 
-def choose(name: str, entries: Sequence[Entry]) -> str:
-    """An automatic choice is an English model if nearly all entries are in English, else the multilingual one."""
-    if not (for_english := {"auto": ENGLISH, "auto-large": LARGE_ENGLISH}.get(name)):
-        return name
+def choose(entries: Sequence[Entry]) -> str:
+    """The small English model if nearly all entries are in English, else the multilingual one."""
     sample = entries[:: 1 + len(entries) // 1000]
     texts = (" ".join([entry.answer, *(row.question for row in entry.questions[:5])]) for entry in sample)
     english = sum(not _ENGLISH_WORDS.isdisjoint(words(text)) for text in texts)
-    return for_english if english >= 0.85 * len(sample) else MULTILINGUAL
+    return ENGLISH if english >= 0.85 * len(sample) else MULTILINGUAL
 
 
 def _tokenizer(config: Config) -> Tokenizer:

@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pytest
 import sentence_transformers
-from safetensors.numpy import load_file
 
 import qabot
 from qabot.data.dataset import Entry, EntryRow
@@ -29,7 +28,7 @@ def folder(tmp_path_factory, sample_rows):
     torch.manual_seed(0)
     BertModel(
         BertConfig(
-            vocab_size=len(vocabulary), hidden_size=32, num_hidden_layers=2, num_attention_heads=2, intermediate_size=32
+            vocab_size=len(vocabulary), hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32
         )
     ).save_pretrained(folder / "bert")
     modules = [Transformer(str(folder / "bert"), max_seq_length=40), Pooling(32, "max")]
@@ -61,19 +60,6 @@ def test_fine_tuning_learns(folder, tmp_path):
     )
     assert [epoch.number for epoch in history] == [0, 1, 2, 3]
     assert history[3].loss < history[1].loss
-
-
-def test_frozen_layers_stay_as_published(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("qabot.evaluation.validation.Validation.judge", lambda *_: {})  # so the last epoch is kept
-    bot = qabot.train("sample", out=tmp_path / "run", pretrained=folder, epochs=1, frozen_layers=0.5)
-    tuned, published = (
-        load_file(next(bot.folder.glob("model-*/model.safetensors"))),
-        load_file(f"{folder}/model.safetensors"),
-    )
-    for layer in (0, 1):
-        name = f"encoder.layer.{layer}.output.dense.weight"
-        (weight,) = (array for key, array in tuned.items() if key.endswith(name))
-        assert np.array_equal(weight, published[name]) == (layer == 0)
 
 
 def test_the_best_recipe_combines_it_with_a_bilstm(folder, home, cli, sample_rows):
@@ -112,9 +98,7 @@ def test_without_the_model_it_falls_back_and_says_why(cli, monkeypatch, tmp_path
     ],
 )
 def test_other_languages_get_the_multilingual_model(question, answer, model):
-    entries = [Entry(answer, [EntryRow(question)])]
-    assert published.choose("auto", entries) == model
-    assert published.choose("auto-large", entries) == (published.LARGE_ENGLISH if model == published.ENGLISH else model)
+    assert published.choose([Entry(answer, [EntryRow(question)])]) == model
 
 
 def test_once_converted_it_makes_a_run_without_torch_or_weights(folder, home, tmp_path):
