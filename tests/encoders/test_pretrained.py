@@ -33,7 +33,9 @@ def folder(tmp_path_factory, sample_rows):
     ).save_pretrained(folder / "bert")
     modules = [Transformer(str(folder / "bert"), max_seq_length=40), Pooling(32, "max")]
     prompts = {"query": "query: ", "document": "passage: "}
-    sentence_transformers.SentenceTransformer(modules=modules, prompts=prompts).save(str(folder / "model"))
+    sentence_transformers.SentenceTransformer(modules=modules, prompts=prompts, device="cpu").save(
+        str(folder / "model")
+    )
     return str(folder / "model")
 
 

@@ -42,8 +42,8 @@ def test_a_class_can_be_the_model_and_declare_settings_of_its_own(tmp_path):
     bot = qabot.train("sample", Projected, tmp_path / "run", width=7)
     assert bot.encode_query(["my car"]).shape == (1, 7)
     assert (len(bot.record.trainings[0].history), bot.record.plan.config.width) == (3, 7)
-    for bad in ({"width": "wide"}, {"depth": 2}):
-        with pytest.raises(qabot.QabotError, match=r"Bad setting.*, width\.$"):
+    for bad, message in (({"width": "wide"}, r"Expected `int`.*width"), ({"depth": 2}, r"settings are: .*, width\.$")):
+        with pytest.raises(qabot.QabotError, match=message):
             qabot.train("sample", Projected, **bad)
 
 
