@@ -87,7 +87,7 @@ def _search(
             matched = np.concatenate([np.full(count, -1), each.questions])[each.nearest]
             rows.append((each.answers, Features(scope, query, each, background, aside).table(wanted), matched))
     answers, values, matched = map(np.concatenate, zip(*rows, strict=True))
-    exactness = np.append(copies, 0)[matched]
+    exactness = np.append(copies, np.int8(0))[matched]
     readable = bool(pieces(queries[0].text) or len(best_copies))
     return Search(answers, values, matched, exactness, np.where(allowed, found[0].retrieved, -np.inf), readable)
 

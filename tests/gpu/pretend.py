@@ -153,6 +153,7 @@ def pretend_gpu():
         # A CUDA build of torch would ask the driver, at each step of an optimizer.
         patches.enter_context(patch("torch.accelerator.current_accelerator", lambda *_, **__: None))
         patches.enter_context(patch("torch.backends.cudnn.is_acceptable", lambda _: False))
+        patches.enter_context(patch("torch.backends.cudnn.version", lambda: None))
         patches.enter_context(
             patch("torch.autocast.__init__", lambda self, device_type, *a, **k: start_autocast(self, "cpu", *a, **k))
         )
