@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from qabot.data.dataset import Question, keys_of
-from qabot.evaluation.answering import measure
+from qabot.evaluation.answering import find_threshold, measure
 from qabot.evaluation.metrics import interval, ranking, right_ranks, summarize
 from qabot.evaluation.protocols import Protocol
 from qabot.evaluation.question_sets import ENOUGH
@@ -22,7 +22,15 @@ from qabot.text.no_answer import NO_ANSWER
 TREC_DEPTH = 1000
 
 
-def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, trec: Path | None = None) -> Evaluation:
+def score(
+    run: Run,
+    protocol: Protocol,
+    top_k: Sequence[int],
+    threshold: float,
+    precision: float | None = None,
+    trec: Path | None = None,
+) -> Evaluation:
+    """With `precision`, the threshold is instead the one that gives it."""
     index, questions, entries = protocol.index, protocol.questions, protocol.index.all_entries
 
     def outcome(question: Question, guess: Guess, rank: int, expected: str) -> Outcome:
@@ -30,7 +38,7 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
         return Outcome(question.text, question.category, rank, guess.confidence, given, expected, guess.answered)
 
     others = baselines(run, protocol)
-    guesses = hybrid(run, protocol, [question.text for question in questions], True, threshold)
+    guesses = hybrid(run, protocol, [question.text for question in questions], pooled=True)
     ranks: dict[str, list[np.ndarray]] = {name: [] for name in (*others, "hybrid")}
     gains: dict[str, list[np.ndarray]] = {name: [] for name in ranks}
     outcomes, rankings, asked = [], [], _have_questions(protocol)
@@ -49,10 +57,14 @@ def score(run: Run, protocol: Protocol, top_k: Sequence[int], threshold: float, 
         outcomes.append(outcome(question, guess, int(ranks["hybrid"][-1][0]), expected))
         if trec:
             rankings.append(candidates[ranking(guess.scores[candidates], grades)[:TREC_DEPTH]])
+    guesses = hybrid(run, protocol, [question.text for question in protocol.unanswerable], pooled=False)
+    unanswerable = [outcome(*each, 0, NO_ANSWER) for each in zip(protocol.unanswerable, guesses, strict=True)]
+    if precision:
+        threshold = find_threshold(outcomes + unanswerable, precision)
+    for each in outcomes + unanswerable:
+        each.answered &= each.confidence >= threshold
     if trec:
         _write_trec(trec, protocol, rankings)
-    guesses = hybrid(run, protocol, [question.text for question in protocol.unanswerable], False, threshold)
-    unanswerable = [outcome(*each, 0, NO_ANSWER) for each in zip(protocol.unanswerable, guesses, strict=True)]
 
     first = {name: [int(found[0]) for found in system] for name, system in ranks.items() if system}
     return Evaluation(

@@ -20,17 +20,15 @@ class Guess(NamedTuple):
     scores: np.ndarray
     answer: int  # the first
     confidence: float
-    answered: bool
+    answered: bool  # at the threshold 0
 
 
-def hybrid(run: Run, protocol: Protocol, questions: list[str], pooled: bool, threshold: float) -> Iterator[Guess]:
+def hybrid(run: Run, protocol: Protocol, questions: list[str], pooled: bool) -> Iterator[Guess]:
     """What `ask` returns."""
     scope, pools = Scope(protocol.index).hiding(protocol.hidden), protocol.pools if pooled else None
     for ranking in run.record.ranker.rank(scope, run.encoder, questions, pools, hide_copies=True):
         scores = ranking.all_scores()
-        yield Guess(
-            scores, int(scores.argmax()), float(ranking.confidences.max(initial=0)), ranking.answered(threshold)
-        )
+        yield Guess(scores, int(scores.argmax()), float(ranking.confidences.max(initial=0)), ranking.answered(0))
 
 
 def baselines(run: Run, protocol: Protocol) -> dict[str, Iterator[np.ndarray]]:

@@ -9,7 +9,6 @@ from msgspec import structs
 
 from qabot.data.sources import Columns, StrPath, layout_of, source_of
 from qabot.errors import QabotError, explained
-from qabot.evaluation.answering import find_threshold
 from qabot.evaluation.evaluate import matches_answers_only, qrels_path, score
 from qabot.evaluation.metrics import interval
 from qabot.evaluation.protocols import make_protocol
@@ -67,12 +66,10 @@ def evaluate(
                 )
             if asked.cross_validated and matches_answers_only(protocol):
                 raise QabotError("Nothing was saved: most answers have one question. Give rewordings with --data.")
-            trial = score(opened, protocol, ks, threshold=0)
-            threshold = find_threshold(trial.outcomes + trial.unanswerable, precision)
-            _save_threshold(opened, threshold)
         threshold = opened.threshold if threshold is None else threshold
-        evaluation = score(opened, protocol, ks, threshold, Path(trec) if trec else None)
+        evaluation = score(opened, protocol, ks, threshold, precision, Path(trec) if trec else None)
     if precision:
+        _save_threshold(opened, threshold := evaluation.threshold)
         answered = sum(each.answered for each in evaluation.outcomes + evaluation.unanswerable)
         low, high = interval(evaluation.answering.precision, answered)
         evaluation.notes.append(
