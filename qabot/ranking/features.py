@@ -39,6 +39,7 @@ OTHERS = {
     "prior": "What any candidate starts with, against none of them",
 }
 NAMES = [*OF_ENTRY, *OTHERS]
+READ_QUESTIONS = {*OF_ENTRY, "precedent"}  # these need the cosines with all stored questions
 LEADS = "tokens_lead", "precedent"  # these order the candidates, but say nothing of whether any is right
 DESCRIPTIONS = {**OF_ENTRY, **OTHERS, "copy": "The question is one of its stored ones, which outweighs all else"}
 SYNONYM = 0.7  # a token that matches this well is taken to mean the same

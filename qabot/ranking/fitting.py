@@ -39,12 +39,12 @@ def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question],
     if len(held_out) < ENOUGH:
         return start
 
-    def examples(questions: Sequence[Question], pools: list[np.ndarray] | None = None) -> list[Example]:
+    def examples(questions: Sequence[Question], pools: Iterable[np.ndarray] | None = None) -> list[Example]:
         searches = search(scope, encoder, start.background, [question.text for question in questions], pools)
         return [Example.of(found, question.answers) for found, question in zip(searches, questions, strict=True)]
 
     unanswerable = held_out[:: round(1 / UNANSWERABLE)]
-    pools = [np.isin(np.arange(len(scope.index)), question.answers, invert=True) for question in unanswerable]
+    pools = (np.isin(np.arange(len(scope.index)), question.answers, invert=True) for question in unanswerable)
     found, judged = examples(held_out) + examples(unanswerable, pools), judges(scope, held_out)
     weights = adapted(start.vector, found, judged)
     if calibrated := not np.array_equal(weights, start.vector):

@@ -1,6 +1,6 @@
 """From questions to their candidates, each with its features."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from qabot.indexing.index import Index
 from qabot.inference.encoder import TextEncoder
 from qabot.inference.runtime import one_blas_thread
 from qabot.ranking.candidates import Query, find_candidates
-from qabot.ranking.features import NAMES, OF_ENTRY, Features
+from qabot.ranking.features import NAMES, READ_QUESTIONS, Features
 from qabot.ranking.meaning import Background
 from qabot.ranking.scope import Scope
 from qabot.ranking.spelling import respelled
@@ -40,22 +40,22 @@ def search(
     encoder: TextEncoder,
     background: Background,
     questions: Sequence[str],
-    pools: Sequence[np.ndarray] | None = None,
+    pools: Iterable[np.ndarray] | None = None,
     hide_copies: bool = False,
     wanted: Collection[str] = NAMES,
 ) -> Iterator[Search]:
     """Search for each question, among the answers of its pool if it has one. An evaluation hides its stored copies."""
-    index, step = scope.index, _batch_size(scope.index)
+    index, step, pools = scope.index, _batch_size(scope.index), iter(pools or ())
     for start in range(0, len(questions), step):
         batch = questions[start : start + step]
         scopes = [scope.hiding(question_key(question)) if hide_copies else scope for question in batch]
         texts = [_readings(respelled(plain(q), own, encoder.is_word)) for q, own in zip(batch, scopes, strict=True)]
         queries = _queries(index, encoder, [text for readings in texts for text in readings], wanted)
-        for number, (question, own, readings) in enumerate(zip(batch, scopes, texts, strict=True), start):
+        for question, own, readings in zip(batch, scopes, texts, strict=True):
             allowed = own.answers
-            if pools is not None:
+            if (pool := next(pools, None)) is not None:
                 allowed = np.zeros(len(index), bool)
-                allowed[pools[number]] = own.answers[pools[number]]
+                allowed[pool] = own.answers[pool]
             asked = [next(queries) for _ in readings]
             with one_blas_thread:
                 found = _search(own, question, asked, allowed, background, wanted)
@@ -107,7 +107,7 @@ def _queries(index: Index, encoder: TextEncoder, texts: list[str], wanted: Colle
         vectors = encoder.encode(batch := texts[start : start + step], "query")
         with one_blas_thread:
             passages, questions = index.passages.cosines(vectors.pooled), np.zeros((len(batch), 1), np.float32)
-            if not {*OF_ENTRY, "precedent"}.isdisjoint(wanted):
+            if not READ_QUESTIONS.isdisjoint(wanted):
                 questions = index.questions.cosines(vectors.pooled)
         for row, text in enumerate(batch):
             yield Query(text, vectors.of(row), (passages[row], questions[row]))
