@@ -45,7 +45,9 @@ class Validation:
         searches = list(search(scope, encoder, ranker.background, texts))
         if len(searches) >= ENOUGH:
             examples = [*map(Example.of, searches, (question.answers for question in self.questions))]
-            ranker = Ranker.of(adapted(ranker.vector, examples, judges(scope, self.questions)), ranker.background)
+            # A cautious share flips from epoch to epoch, which moves the figure by more than an epoch's learning does.
+            weights = adapted(ranker.vector, examples, judges(scope, self.questions), cautious=False)
+            ranker = Ranker.of(weights, ranker.background)
         systems = {
             "encoder": encoder_cosines(index, encoder, texts),
             "hybrid": (ranker.order(found, index.refusals).all_scores() for found in searches),

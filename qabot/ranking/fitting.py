@@ -53,12 +53,12 @@ def fit_ranker(scope: Scope, encoder: TextEncoder, held_out: Sequence[Question],
     return Ranker.of(weights, start.background, calibrated)
 
 
-def adapted(general: np.ndarray, examples: list[Example], judged: bool) -> np.ndarray:
+def adapted(general: np.ndarray, examples: list[Example], judged: bool, cautious: bool = True) -> np.ndarray:
     """With `judged`, the held-out questions' answers have other stored questions, and all but the leads are fitted.
 
     Otherwise the right answers are just those without a stored question, and a fit would learn to demote the rest,
-    which is of no use on a real FAQ. So only the features outside OF_ENTRY are fitted, and the general
-    weights keep the largest share beside those that is not clearly worse than another.
+    which is of no use on a real FAQ. So only the features outside OF_ENTRY are fitted, and the general weights keep
+    the largest share beside those that is not clearly worse than another; or unless `cautious`, the best.
     """
     if judged:
         return fit_softmax(examples, general, FIRMNESS, free=[name not in LEADS for name in NAMES])
@@ -69,7 +69,7 @@ def adapted(general: np.ndarray, examples: list[Example], judged: bool) -> np.nd
         alone = fit_softmax(examples, alone, LOOSENESS, free=[name in names for name in NAMES])
     blends = [share * general + (1 - share) * alone for share in GENERAL_SHARES]
     counts = [Choices.of(examples, blend).firsts(blend)[0].sum() for blend in blends]
-    doubt = len(examples) ** 0.5  # twice the standard error of such a count
+    doubt = cautious * len(examples) ** 0.5  # twice the standard error of such a count
     return next(blend for blend, count in zip(blends, counts, strict=True) if count >= max(counts) - doubt)
 
 

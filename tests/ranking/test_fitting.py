@@ -51,6 +51,15 @@ def test_questions_that_cannot_judge_stored_ones_never_raise_a_feature_that_read
     assert weights[of_entry][0] < 1 < weights[NAMES.index("answer_tokens")]
 
 
+def test_the_share_that_judges_an_epoch_is_the_best_and_not_the_most_general_of_the_good_ones():
+    start = np.array([0.5 if name in OF_ENTRY else 0.2 for name in NAMES])
+    examples = drawn(np.array([3.0 * (name == "answer_tokens") for name in NAMES]), 300)
+    cautious, best = (adapted(start, examples, judged=False, cautious=each) for each in (True, False))
+    right = [sum(each.right[(each.features @ weights).argmax()] for each in examples) for weights in (cautious, best)]
+    assert 0 < right[1] - right[0] <= 300**0.5
+    assert cautious[0] > best[0]
+
+
 def test_stored_questions_keep_their_weight_where_answers_say_nothing_of_their_questions(table, tmp_path):
     rows = [(f"is item{n} sold in town{n % 37} at all", f"Reply {n * 7919}.") for n in range(1200)]
     bot = qabot.train(table(rows), "bag", tmp_path / "run", epochs=0)
