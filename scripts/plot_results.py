@@ -22,13 +22,12 @@ for table in (ours, theirs):
             (accuracy, low, high), minutes = figures, float(row[-1].split()[0])
             colour = [*COLOURS.values()][2 if table is theirs else bool(re.search("pretrained|best", row[1]))]
             axes.errorbar(minutes, accuracy, [[accuracy - low], [high - accuracy]], fmt="o", color=colour, lw=0.8)
-            label = name.replace("†", "(0.1.0)")
-            axes.annotate(label, (minutes, accuracy), xytext=(-7, -3), textcoords="offset points", ha="right")
+            axes.annotate(name, (minutes, accuracy), xytext=(-7, -3), textcoords="offset points", ha="right")
 for kind, colour in COLOURS.items():
     axes.plot([], "o", color=colour, label=kind)
-axes.set(xscale="log", xlim=(0.8, 60))
+axes.set(xscale="log", xlim=(1, 100))
 axes.set(xlabel="minutes from raw files, on 2 CPU cores", ylabel="accuracy@1 (%), with 95% interval")
-axes.set_xticks([1, 2, 5, 10, 20, 60], labels=[1, 2, 5, 10, 20, 60])
+axes.set_xticks([1, 2, 5, 10, 20, 50, 100], labels=[1, 2, 5, 10, 20, 50, 100])
 axes.spines[["top", "right"]].set_visible(False)
 axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 0.08))
 figure.savefig(DOCS / "accuracy.svg", metadata={"Date": None, "Creator": None})
