@@ -1,6 +1,5 @@
 """Arrays too large to hold: they lie in a mapped file, and only the part in use is in memory. This takes Linux."""
 
-import ctypes
 import math
 import mmap
 import os
@@ -34,12 +33,6 @@ def release(array: np.ndarray) -> None:
     if isinstance(mapping := getattr(owner, "obj", None), mmap.mmap):
         start = array.ctypes.data - np.frombuffer(mapping, np.uint8).ctypes.data
         mapping.madvise(mmap.MADV_DONTNEED, start - start % mmap.PAGESIZE, array.nbytes)
-
-
-def trim() -> None:
-    """Give freed memory back to the system. glibc keeps what one thread has freed, and another cannot use it."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-        libc.malloc_trim(0)
 
 
 def chunks(array: np.ndarray) -> Iterator[memoryview]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from qabot import paging
 from qabot.config import make_config, read_recipe
 from qabot.data.cache import forget_other_versions
 from qabot.data.corpus import load_corpus
@@ -158,12 +157,10 @@ def _publish(folder: Path, plan: Plan, dataset: Dataset, models: list[tuple[Mode
     with suppress(QabotError):  # there may be no earlier run, or a damaged one
         earlier, version = read_entries(folder)
     log.info("Indexing %d answers.", len(dataset.entries))
-    paging.trim()
     encoder = TextEncoder([model for model, _ in models])
     index = Index.build(Edit(earlier, dataset.entries, version + 1).entries, encoder, version=version + 1)
     held_out = HeldOut(index.answer_keys.tolist(), keys_of(dataset.train), dataset.valid, dataset.test)
     trainings = [training for _, training in models]
-    paging.trim()
     ranker = fit_ranker(training_scope(dataset, index), encoder, dataset.valid)
     if earlier and (folder / UNFINISHED / EDITED).exists():
         log.warning(
